@@ -1,0 +1,1 @@
+//! The site API and the worlds that host it.

@@ -1,0 +1,1 @@
+//! Replication protocols, written against the same site API that users have.

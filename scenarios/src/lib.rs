@@ -1,0 +1,4 @@
+//! Scenario files, the checks that judge a run, and the explorer that hunts for failing ones.
+
+pub mod check;
+pub mod inputs;

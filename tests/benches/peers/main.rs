@@ -1,0 +1,3 @@
+//! Backstay beside its fastest peers. Each line is: name, our rate, the peer's rate, the ratio.
+
+fn main() {}

@@ -1,0 +1,16 @@
+//! What the end-to-end tests and the benchmarks share.
+
+pub mod timing;
+
+use std::path::PathBuf;
+
+/// The folder of public data, for the `#[ignore]`d tests that read it.
+///
+/// # Panics
+///
+/// If `BACKSTAY_DATA` does not name a folder.
+pub fn data_folder() -> PathBuf {
+    let folder = PathBuf::from(std::env::var_os("BACKSTAY_DATA").expect("BACKSTAY_DATA is set"));
+    assert!(folder.is_dir(), "BACKSTAY_DATA names no folder: {}", folder.display());
+    folder
+}

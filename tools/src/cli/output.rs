@@ -1,0 +1,79 @@
+//! What every command's output has in common.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use backstay_scenarios::inputs::InputError;
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+/// `text` with its control characters escaped, so that a terminal shows it and does not obey it.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// Prints a result as JSON.
+pub fn print_json(result: &impl Serialize) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    serde_json::to_writer_pretty(&mut out, result)?;
+    writeln!(out)
+}
+
+/// Writes rows as aligned columns. The first `text_columns` align left, and the rest right.
+pub fn write_table(
+    out: &mut dyn Write,
+    text_columns: usize,
+    rows: &[Vec<String>],
+) -> io::Result<()> {
+    let rows: Vec<Vec<_>> =
+        rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
+    let widest =
+        |column| rows.iter().filter_map(|row| row.get(column)).map(|c: &String| c.width()).max();
+    let widths: Vec<usize> = (0..).map_while(widest).collect();
+    for row in &rows {
+        let mut line = String::new();
+        for (column, cell) in row.iter().enumerate() {
+            let padding = " ".repeat(widths[column] - cell.width());
+            let (left, right) =
+                if column < text_columns { (cell, &padding) } else { (&padding, cell) };
+            line.extend(["  ", left, right]);
+        }
+        writeln!(out, "{}", line.trim_end())?;
+    }
+    Ok(())
+}
+
+/// Writes a file whole or not at all.
+pub fn write_file<T>(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<T>,
+) -> Result<T, InputError> {
+    let fill_and_flush = |file: &std::fs::File| {
+        let mut writer = BufWriter::new(file);
+        let value = fill(&mut writer)?;
+        writer.flush().map(|()| value)
+    };
+    let write = || {
+        // A rename would replace a device or a pipe instead of writing to it.
+        if path.exists() && !path.is_file() {
+            return fill_and_flush(&std::fs::File::create(path)?);
+        }
+        let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let folder = target.parent().unwrap_or(&target);
+        let draft = tempfile::Builder::new().make_in(folder, |at| std::fs::File::create_new(at))?;
+        let value = fill_and_flush(draft.as_file())?;
+        draft.persist(&target)?;
+        Ok(value)
+    };
+    write().map_err(|error: io::Error| {
+        InputError::new(format!("cannot write {}: {error}", path.display()))
+    })
+}
