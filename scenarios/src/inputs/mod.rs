@@ -1,7 +1,10 @@
 //! Reading the files that users bring, and saying where they are wrong.
 
 mod error;
+mod json;
+pub mod latency;
 mod source;
+pub mod table;
 
 pub use error::{InputError, Place, suggest};
 pub use source::Source;
