@@ -154,7 +154,7 @@ fn the_public_files_read_as_published() {
         ("topologies/graphml/Arpanet19728.graphml", 29, "MIT", "UCLA", 60.0..90.0),
         ("topologies/graphml/Cogentco.graphml", 197, "Paris", "New York", 87.0..120.0),
         ("topologies/graphml/Geant2012.graphml", 40, "PT", "FI", 50.0..80.0),
-        ("topologies/graphml/Roedunet.graphml", 42, "Iasi", "Timisoara", 7.0..15.0),
+        ("topologies/graphml/Roedunet.graphml", 42, "Iasi", "Timis", 7.0..15.0),
     ] {
         let table = LatencyTable::read(&backstay_tests::data_folder().join(file)).unwrap();
         let round_trip = between(&table, from, to).unwrap();
