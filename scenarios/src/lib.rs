@@ -2,3 +2,4 @@
 
 pub mod check;
 pub mod inputs;
+pub mod jepsen;

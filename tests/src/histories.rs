@@ -1,0 +1,173 @@
+//! Random register histories, and the same histories as porcupine-rs takes them.
+
+use backstay::scenarios::check::linearizability::{Call, CasOutcome, Model, Register, RegisterOp};
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+/// Calls on numbered registers.
+pub type History = Vec<Call<(u32, RegisterOp)>>;
+
+/// A linearizable history. Each call takes effect at a random instant while it is open, and its
+/// client makes the next call at once, so every client has a call open nearly all the time.
+#[derive(Clone, Copy, Debug)]
+pub struct Recipe {
+    /// How many calls.
+    pub calls: usize,
+    /// How many are open together.
+    pub clients: usize,
+    /// How many registers.
+    pub keys: u32,
+    /// The weights of read, write, delete, add, multiply and compare-and-set.
+    pub mix: [u32; 6],
+    /// How many different values are written. With `None`, each is new.
+    pub values: Option<i64>,
+    /// The share of calls whose outcome is unknown. Half of these take effect.
+    pub timeouts: f64,
+}
+
+impl Recipe {
+    /// Ten clients on one key, half reading and half writing unique values.
+    pub const fn reads_and_writes(calls: usize) -> Self {
+        Self { calls, clients: 10, keys: 1, mix: [1, 1, 0, 0, 0, 0], values: None, timeouts: 0.0 }
+    }
+
+    /// The history for one seed, in order of invocation.
+    pub fn generate(&self, seed: u64) -> History {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let mut registers = vec![None; self.keys as usize];
+        let mut history = History::with_capacity(self.calls);
+        // Each client's open call, and whether the server has seen it.
+        let mut open: Vec<Option<(usize, bool)>> = vec![None; self.clients];
+        let mut tick = 0;
+        while !open.is_empty() {
+            tick += 2;
+            let client = rng.random_range(0..open.len());
+            match open[client] {
+                Some((call, false)) => {
+                    let Call { returned, op: (key, op), .. } = &mut history[call];
+                    let register = &mut registers[*key as usize];
+                    let found = *register;
+                    if returned.is_some() || rng.random_bool(0.5) {
+                        *register = Register.step(&found, op).unwrap_or(found);
+                    }
+                    if returned.is_some() {
+                        *op = with_result(*op, found, *register);
+                    }
+                    open[client] = Some((call, true));
+                    continue;
+                }
+                Some((call, true)) => {
+                    history[call].returned = history[call].returned.and(Some(tick))
+                }
+                None => {}
+            }
+            if history.len() == self.calls {
+                open.swap_remove(client);
+                continue;
+            }
+            let key = rng.random_range(0..self.keys);
+            let op = self.request(&mut rng, history.len(), registers[key as usize]);
+            let returned = (!rng.random_bool(self.timeouts)).then_some(0);
+            open[client] = Some((history.len(), false));
+            history.push(Call { invoked: tick + 1, returned, op: (key, op) });
+        }
+        history
+    }
+
+    fn request(&self, rng: &mut Xoshiro256PlusPlus, number: usize, now: Option<i64>) -> RegisterOp {
+        let new = self.values.map_or(1009 * (number as i64 + 1), |n| rng.random_range(0..n));
+        let mut draw = rng.random_range(0..self.mix.iter().sum::<u32>());
+        let kind = self.mix.iter().position(|&weight| {
+            let is_drawn = draw < weight;
+            draw = draw.wrapping_sub(weight);
+            is_drawn
+        });
+        match kind {
+            Some(0) => RegisterOp::Read(None),
+            Some(1) => RegisterOp::Write(Some(new)),
+            Some(2) => RegisterOp::Write(None),
+            Some(3) => RegisterOp::Add { amount: rng.random_range(1..4), result: None },
+            Some(4) => RegisterOp::Multiply { factor: rng.random_range(2..4), result: None },
+            _ => {
+                let expected = self.values.map_or(now, |n| Some(rng.random_range(0..n)));
+                RegisterOp::Cas { expected, new, outcome: CasOutcome::Unknown }
+            }
+        }
+    }
+}
+
+fn with_result(op: RegisterOp, found: Option<i64>, result: Option<i64>) -> RegisterOp {
+    match op {
+        RegisterOp::Read(_) => RegisterOp::Read(found),
+        RegisterOp::Write(_) => op,
+        RegisterOp::Add { amount, .. } => RegisterOp::Add { amount, result },
+        RegisterOp::Multiply { factor, .. } => RegisterOp::Multiply { factor, result },
+        RegisterOp::Cas { expected, new, .. } => {
+            let outcome =
+                if found == expected { CasOutcome::Swapped } else { CasOutcome::Found(found) };
+            RegisterOp::Cas { expected, new, outcome }
+        }
+    }
+}
+
+/// Makes a late read of a one-key history return a value written `age` calls before, and gives
+/// its index.
+///
+/// # Panics
+///
+/// If there is no such read or write.
+pub fn plant_stale_read(history: &mut History, age: usize) -> usize {
+    let is_read = |call: &Call<(u32, RegisterOp)>| {
+        call.returned.is_some() && matches!(call.op.1, RegisterOp::Read(_))
+    };
+    let read = history[..history.len() * 9 / 10].iter().rposition(is_read).expect("a read");
+    let old = history[..read - age].iter().rev().find_map(|call| match call.op.1 {
+        RegisterOp::Write(Some(value)) if call.returned.is_some() => Some(value),
+        _ => None,
+    });
+    history[read].op.1 = RegisterOp::Read(Some(old.expect("an earlier write")));
+    read
+}
+
+/// Registers for porcupine-rs, partitioned by key.
+#[derive(Clone, Debug)]
+pub struct PorcupineRegisters;
+
+/// One call for porcupine-rs.
+pub type PorcupineCall = porcupine_rs::Operation<PorcupineRegisters>;
+
+impl porcupine_rs::Model for PorcupineRegisters {
+    type State = Option<i64>;
+    type Op = (u32, RegisterOp);
+    type Metadata = ();
+
+    fn partition_operations(history: &[PorcupineCall]) -> Vec<Vec<PorcupineCall>> {
+        let keys = history.iter().map(|call| call.op.0 + 1).max().unwrap_or(0);
+        let mut partitions = vec![Vec::new(); keys as usize];
+        for call in history {
+            partitions[call.op.0 as usize].push(call.clone());
+        }
+        partitions
+    }
+
+    fn init() -> Option<i64> {
+        None
+    }
+
+    fn step(state: &Option<i64>, (_, op): &Self::Op) -> (bool, Option<i64>) {
+        Register.step(state, op).map_or((false, *state), |after| (true, after))
+    }
+}
+
+/// The history for porcupine-rs. Unknown reads are left out, and unknown updates return last.
+pub fn for_porcupine(history: &History) -> Vec<PorcupineCall> {
+    let counted = history.iter().filter(|it| it.returned.is_some() || !Register.is_read(&it.op.1));
+    let convert = |call: &Call<(u32, RegisterOp)>| PorcupineCall {
+        client_id: None,
+        call_time: call.invoked as i64,
+        return_time: call.returned.map_or(i64::MAX, |tick| tick as i64),
+        op: call.op,
+        metadata: None,
+    };
+    counted.map(convert).collect()
+}
