@@ -24,6 +24,9 @@ pub struct Exported<'a> {
 
 /// Writes a history as EDN, one event a line, in the form that `check --model backstay` reads.
 pub fn write_edn(out: &mut dyn Write, operations: &[Exported<'_>]) -> io::Result<()> {
+    if operations.is_empty() {
+        return writeln!(out, "[]");
+    }
     let mut events = Vec::with_capacity(2 * operations.len());
     for (place, operation) in operations.iter().enumerate() {
         events.push((operation.call.invoked, false, place));
