@@ -74,6 +74,44 @@ impl Recipe {
         history
     }
 
+    /// The history of clients that send at a fixed rate, whatever is still open. Halfway through,
+    /// the server stops for `stalled` calls, and then takes their retries in any order. Messages
+    /// take as long as `clients` calls at most.
+    pub fn generate_with_outage(&self, stalled: usize, seed: u64) -> History {
+        const GAP: u64 = 1 << 20;
+
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let delay = self.clients as u64 * GAP / 2;
+        let outage = self.calls as u64 / 2 * GAP..(self.calls / 2 + stalled) as u64 * GAP;
+        let mut arrivals: Vec<_> = (0..self.calls as u64)
+            .map(|number| match number * GAP + rng.random_range(1..delay) {
+                at if outage.contains(&at) => (outage.end + rng.random_range(0..50 * GAP), number),
+                at => (at, number),
+            })
+            .collect();
+        arrivals.sort_unstable();
+
+        let mut registers = vec![None; self.keys as usize];
+        let mut history = History::with_capacity(self.calls);
+        for (arrival, number) in arrivals {
+            let key = rng.random_range(0..self.keys);
+            let found = registers[key as usize];
+            let op = self.request(&mut rng, number as usize, found);
+            let after = Register.step(&found, &op).unwrap_or(found);
+            let is_known = !rng.random_bool(self.timeouts);
+            if is_known || rng.random_bool(0.5) {
+                registers[key as usize] = after;
+            }
+            history.push(Call {
+                invoked: number * GAP,
+                returned: is_known.then(|| arrival + rng.random_range(1..delay)),
+                op: (key, if is_known { with_result(op, found, after) } else { op }),
+            });
+        }
+        history.sort_by_key(|call| call.invoked);
+        history
+    }
+
     fn request(&self, rng: &mut Xoshiro256PlusPlus, number: usize, now: Option<i64>) -> RegisterOp {
         let new = self.values.map_or(1009 * (number as i64 + 1), |n| rng.random_range(0..n));
         let mut draw = rng.random_range(0..self.mix.iter().sum::<u32>());

@@ -2,10 +2,14 @@
 
 use std::collections::HashSet;
 
+use backstay::scenarios::check::Verdict;
 use backstay::scenarios::check::linearizability::{
-    Budget, Call, CasOutcome, Model, Outcome, Register, RegisterOp, check, check_registers,
+    Budget, Call, CasOutcome, Exhausted, Model, Outcome, Register, RegisterOp, check,
+    check_registers,
 };
-use backstay_tests::histories::{History, Recipe, for_porcupine};
+use backstay::scenarios::inputs::Source;
+use backstay::scenarios::jepsen::{self, Exported, Service};
+use backstay_tests::histories::{History, Recipe, for_porcupine, plant_stale_read};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -132,5 +136,95 @@ fn verdicts_agree_with_porcupine() {
         let history = small_history(seed);
         let passes = check_registers(&history, Budget::default()) == Outcome::Linearizable;
         assert_eq!(passes, porcupine_rs::check_operations(&for_porcupine(&history)), "seed {seed}");
+    }
+}
+
+fn verdict(history: &History) -> Verdict {
+    check_registers(history, Budget::default()).verdict()
+}
+
+#[test]
+fn a_stale_read_is_named_with_the_writes_that_it_conflicts_with() {
+    for mix in [[1, 1, 0, 0, 0, 0], EVERY_KIND] {
+        let mut history = Recipe { mix, ..Recipe::reads_and_writes(20_000) }.generate(1);
+        assert_eq!(verdict(&history), Verdict::Pass);
+        let read = plant_stale_read(&mut history, 5_000);
+        let Outcome::Violated(violation) = check_registers(&history, Budget::default()) else {
+            panic!("the stale read was missed");
+        };
+        assert_eq!(violation.culprit, read);
+        assert!(violation.calls.len() <= 6, "{violation:?}");
+        let RegisterOp::Read(value) = history[read].op.1 else { unreachable!() };
+        let write = history.iter().position(|it| it.op.1 == RegisterOp::Write(value)).unwrap();
+        let reason = violation.reason(&|index| format!("<{index}>"));
+        assert!([read, write].iter().all(|index| reason.contains(&format!("<{index}>"))));
+    }
+}
+
+#[test]
+fn hundreds_of_calls_open_across_an_outage_get_a_verdict() {
+    for seed in 0..5 {
+        let recipe = Recipe { mix: EVERY_KIND, ..Recipe::reads_and_writes(1_000) };
+        let mut history = recipe.generate_with_outage(300, seed);
+        assert_eq!(verdict(&history), Verdict::Pass, "seed {seed}");
+        plant_stale_read(&mut history, 500);
+        assert_eq!(verdict(&history), Verdict::Fail, "seed {seed}");
+    }
+}
+
+#[test]
+fn a_spent_budget_gives_no_verdict() {
+    let history = Recipe { mix: EVERY_KIND, ..Recipe::reads_and_writes(1_000) }.generate(1);
+    let few_steps = check_registers(&history, Budget { steps: 100, ..Budget::default() });
+    assert_eq!(few_steps, Outcome::Inconclusive(Exhausted::Steps(100)));
+    let few_bytes = check_registers(&history, Budget { memory_bytes: 999, ..Budget::default() });
+    assert_eq!(few_bytes, Outcome::Inconclusive(Exhausted::Memory(999)));
+}
+
+#[test]
+fn an_exported_history_reads_back_to_the_same_verdict() {
+    for seed in 0..seeds().end / 10 {
+        let history = small_history(seed);
+        let mut busy_until: Vec<u64> = Vec::new();
+        let mut exported = Vec::new();
+        for &Call { invoked, returned, op: (key, op) } in &history {
+            let idle = busy_until.iter().position(|&tick| tick < invoked);
+            let process = idle.unwrap_or(busy_until.len());
+            busy_until.resize(busy_until.len().max(process + 1), 0);
+            busy_until[process] = returned.unwrap_or(invoked);
+            exported.push(Exported {
+                process: process as u32,
+                key: ["x", "a \"key\"\n\\"][key as usize],
+                call: Call { invoked, returned, op },
+                invoked_ns: invoked,
+                returned_ns: returned,
+                refused: seed % 3 == 0 && invoked % 5 == 0 && returned.is_some(),
+            });
+        }
+        let mut edn = Vec::new();
+        jepsen::write_edn(&mut edn, &exported).unwrap();
+        let source = Source::new("run.edn", String::from_utf8(edn).unwrap());
+        let read_back = jepsen::History::read(&source, Service::Backstay).unwrap();
+        let kept = history.iter().zip(&exported).filter(|(_, it)| !it.refused).map(|it| *it.0);
+        let expected = verdict(&kept.collect());
+        assert_eq!(read_back.check(Budget::default()).verdict(), expected, "{}", source.text);
+    }
+}
+
+#[test]
+#[ignore = "reads BACKSTAY_DATA"]
+fn public_histories_get_their_known_verdicts() {
+    let folder = backstay_tests::data_folder().join("histories");
+    let table = std::fs::read_to_string(folder.join("verdicts.tsv")).unwrap();
+    assert!(table.lines().count() > 100);
+    for row in table.lines().skip(1) {
+        let [file, model, is_linearizable] = row.split('\t').collect::<Vec<_>>()[..] else {
+            panic!("a row has three cells: {row}");
+        };
+        let service = Service::ALL.into_iter().find(|it| it.name() == model).unwrap();
+        let source = Source::read(&folder.join(file), 64).unwrap();
+        let outcome = jepsen::History::read(&source, service).unwrap().check(Budget::default());
+        let expected = if is_linearizable == "true" { Verdict::Pass } else { Verdict::Fail };
+        assert_eq!(outcome.verdict(), expected, "{file}");
     }
 }

@@ -118,7 +118,8 @@ fn cut_short(source: &Source, at: usize, message: &str) -> InputError {
 
 fn unfinished(source: &Source, at: usize) -> InputError {
     if at + reach(source, at).len() < source.text.len() {
-        let message = format!("this event does not end within the limit of {LARGEST_EVENT_MIB} MiB");
+        let message =
+            format!("this event does not end within the limit of {LARGEST_EVENT_MIB} MiB");
         return source.error(at..at + 1, message);
     }
     cut_short(source, at, "this event is never closed")
@@ -135,9 +136,8 @@ fn edn_within<'a>(
 ) -> Result<(Edn<'a>, usize), InputError> {
     let (form, rest) = edn::read(text).map_err(|error| {
         let place = at + error.ptr.unwrap_or(0);
-        let is_in_last_word = !source.text[source.text.floor_char_boundary(place)..]
-            .trim_end()
-            .contains(['}', '\n']);
+        let is_in_last_word =
+            !source.text[source.text.floor_char_boundary(place)..].trim_end().contains(['}', '\n']);
         let cause = match error.code {
             Code::UnexpectedEOF => return unfinished(source, at),
             _ if is_in_last_word && text.starts_with('{') => return unfinished(source, at),

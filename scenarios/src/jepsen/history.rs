@@ -86,7 +86,8 @@ impl History {
             })?),
             Service::Kv => {
                 let reads = operations.iter().filter(|it| it.function.is_read());
-                let text = Text::new(reads.flat_map(|it| services::text(it, &values)).map(Box::from));
+                let text =
+                    Text::new(reads.flat_map(|it| services::text(it, &values)).map(Box::from));
                 let calls = convert(source, &operations, |operation| {
                     let value = services::text(operation, &values)?;
                     Ok(match operation.function {

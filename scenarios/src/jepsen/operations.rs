@@ -99,17 +99,19 @@ impl Pairing<'_> {
         })?;
         let name = event.function.and_then(word).ok_or_else(|| missing("f"))?;
         let function = look_up(name, self.service.functions()).map_err(|hint| {
-            let message = format!("the {} model has no operation `{}`", self.service, abridge(name));
-            error(message).hint(Service::offering(name).map_or(hint, |other| {
-                format!("the {other} model has it")
-            }))
+            let message =
+                format!("the {} model has no operation `{}`", self.service, abridge(name));
+            error(message).hint(
+                Service::offering(name).map_or(hint, |other| format!("the {other} model has it")),
+            )
         })?;
         let mut store = |edn: Option<&Edn<'_>>| {
             edn.map(|edn| self.values.insert(edn)).transpose().map_err(error)
         };
         let process = store(Some(process))?.unwrap_or(Values::NIL);
         let (key, value) = (store(event.key)?, store(event.value)?);
-        let result = store(if ending == Some(Ending::Failed) { event.found } else { event.result })?;
+        let result =
+            store(if ending == Some(Ending::Failed) { event.found } else { event.result })?;
         let who = || format!("process {}", self.values.show(process));
 
         let Some(ending) = ending else {

@@ -59,9 +59,13 @@ impl Service {
             Self::CasRegister => &[("read", Read), ("write", Write), ("cas", Cas)],
             Self::Kv => &[("get", Read), ("put", Write), ("append", Append)],
             Self::Mutex => &[("acquire", Acquire), ("release", Release)],
-            Self::Backstay => {
-                &[("read", Read), ("write", Write), ("cas", Cas), ("add", Add), ("multiply", Multiply)]
-            }
+            Self::Backstay => &[
+                ("read", Read),
+                ("write", Write),
+                ("cas", Cas),
+                ("add", Add),
+                ("multiply", Multiply),
+            ],
         }
     }
 
@@ -131,5 +135,7 @@ pub(super) fn register_op(operation: &Operation, values: &Values) -> Result<Regi
 
 fn cas_pair(operation: &Operation, values: &Values) -> Result<[ValueId; 2], String> {
     let value = operation.value;
-    values.pair(value).ok_or_else(|| format!("cas takes [expected new], not {}", values.show(value)))
+    values
+        .pair(value)
+        .ok_or_else(|| format!("cas takes [expected new], not {}", values.show(value)))
 }

@@ -19,7 +19,6 @@ pub(super) struct Prefix {
 
 const UNREAD: Prefix = Prefix { first: 0, end: 0, length: 0 };
 
-
 pub(super) enum TextOp {
     Get(Prefix),
     Put(Prefix),
@@ -42,7 +41,8 @@ impl Text {
         let (from, piece) = (prefix.length as usize, piece.as_bytes());
         let readings = &self.readings[prefix.first as usize..prefix.end as usize];
         let before = readings.partition_point(|it| &it.as_bytes()[from..] < piece);
-        let count = readings[before..].partition_point(|it| it.as_bytes()[from..].starts_with(piece));
+        let count =
+            readings[before..].partition_point(|it| it.as_bytes()[from..].starts_with(piece));
         if count == 0 {
             return UNREAD;
         }

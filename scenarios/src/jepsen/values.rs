@@ -90,7 +90,11 @@ pub(super) fn abridge(text: &str) -> String {
         return text.to_owned();
     }
     let (head, tail) = (END_BYTES, text.len() - END_BYTES);
-    format!("{}...{}", &text[..text.floor_char_boundary(head)], &text[text.ceil_char_boundary(tail)..])
+    format!(
+        "{}...{}",
+        &text[..text.floor_char_boundary(head)],
+        &text[text.ceil_char_boundary(tail)..]
+    )
 }
 
 fn is_deeper(edn: &Edn<'_>, levels: usize) -> bool {

@@ -1,3 +1,7 @@
 //! Backstay beside its fastest peers. Each line is: name, our rate, the peer's rate, the ratio.
 
-fn main() {}
+mod checker;
+
+fn main() {
+    checker::run();
+}

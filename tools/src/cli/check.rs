@@ -56,8 +56,10 @@ struct Report {
 
 impl Check {
     pub(super) fn execute(self) -> Result<Verdict, Failure> {
-        let history = History::read(&Source::read(&self.history, LARGEST_HISTORY_MIB)?, self.model)?;
-        let budget = Budget { steps: self.steps, memory_bytes: self.memory.saturating_mul(1 << 20) };
+        let history =
+            History::read(&Source::read(&self.history, LARGEST_HISTORY_MIB)?, self.model)?;
+        let budget =
+            Budget { steps: self.steps, memory_bytes: self.memory.saturating_mul(1 << 20) };
         let outcome = history.check(budget);
         let name = |index| {
             let call = history.describe(index);
@@ -111,10 +113,16 @@ impl Report {
         let key = first.key.as_ref().map(|key| format!(" on key {}", printable(key)));
         writeln!(out, "\nThese calls{} cannot be ordered:", key.unwrap_or_default())?;
         let hidden = self.witness.len().saturating_sub(MOST_CALLS_SHOWN);
-        let mut rows = vec![["process", "operation", "from line", "to line"].map(String::from).into()];
+        let mut rows =
+            vec![["process", "operation", "from line", "to line"].map(String::from).into()];
         rows.extend(self.witness[hidden..].iter().map(|call| {
             let returned = call.returned_line.map_or("unknown".to_owned(), |line| line.to_string());
-            vec![call.process.clone(), call.operation.clone(), call.invoked_line.to_string(), returned]
+            vec![
+                call.process.clone(),
+                call.operation.clone(),
+                call.invoked_line.to_string(),
+                returned,
+            ]
         }));
         write_table(out, 2, &rows)?;
         if hidden > 0 {

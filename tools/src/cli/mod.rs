@@ -1,5 +1,6 @@
 //! The command line.
 
+mod check;
 mod failure;
 pub mod output;
 
@@ -19,11 +20,16 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Check a Jepsen history for linearizability
+    Check(check::Check),
+}
 
 impl Command {
     fn execute(self) -> Result<Verdict, Failure> {
-        match self {}
+        match self {
+            Self::Check(command) => command.execute(),
+        }
     }
 }
 
