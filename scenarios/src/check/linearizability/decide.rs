@@ -3,7 +3,7 @@
 use super::history::{Entry, sort_by_return};
 use super::search::{Search, Stop};
 use super::witness::Refuter;
-use super::{Budget, Exhausted, Model, Outcome, unique};
+use super::{Budget, Exhausted, Model, Outcome, suspects, unique};
 
 /// The steps that a search may spend stuck at one call before a local proof is tried.
 const FIRST_PATIENCE: u64 = 20_000;
@@ -74,6 +74,7 @@ fn search_key<M: Model>(
         }
         let stuck_at = search.stuck_at();
         if stop != Stop::Paused {
+            let patience = patience.max(search.steps());
             // Its memory is better spent on the proof.
             drop(search);
             let mut refuter = Refuter::new(model, entries, stuck_at, patience, *left);
@@ -88,14 +89,24 @@ fn search_key<M: Model>(
         if left.steps == 0 {
             return None;
         }
+        let trials = if last_stuck_at.is_none() { suspects::find(model, entries) } else { vec![] };
         if last_stuck_at.replace(stuck_at) != Some(stuck_at) {
             patience = first_patience;
         }
         let memory_bytes = left.memory_bytes.saturating_sub(search.memory_bytes());
-        let spare = Budget { memory_bytes, ..*left };
-        let mut refuter = Refuter::new(model, entries, stuck_at, patience, spare);
-        let violation = refuter.refute();
-        left.steps = refuter.steps_left();
+        let mut attempt = |culprit, suspect: Option<&suspects::Suspect>| {
+            let spare = Budget { memory_bytes, ..*left };
+            let allowance = if suspect.is_some() { patience.max(FIRST_TURN) } else { patience };
+            let mut refuter = Refuter::new(model, entries, culprit, allowance, spare);
+            let violation = match suspect {
+                Some(suspect) => refuter.refute_loosely(suspect.rival),
+                None => refuter.refute(),
+            };
+            left.steps = refuter.steps_left();
+            violation
+        };
+        let violation = attempt(stuck_at, None)
+            .or_else(|| trials.iter().find_map(|suspect| attempt(suspect.entry, Some(suspect))));
         if violation.is_some() || patience > turn {
             return violation.map(Outcome::Violated);
         }

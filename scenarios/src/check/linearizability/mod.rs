@@ -24,6 +24,7 @@ mod history;
 mod model;
 mod registers;
 mod search;
+mod suspects;
 mod unique;
 mod violation;
 mod witness;

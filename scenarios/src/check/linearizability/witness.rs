@@ -42,25 +42,11 @@ impl<'a, M: Model> Refuter<'a, M> {
 
     /// Looks for a proof from ever earlier anchors.
     pub(super) fn refute(&mut self) -> Option<Violation> {
-        let earlier = self.entries.partition_point(|entry| entry.returned < self.culprit.invoked);
-        let mut anchors: Vec<_> = self.entries[..earlier]
-            .iter()
-            .filter(|entry| self.model.leaves(entry.op).is_some())
-            .collect();
+        if let Some(violation) = self.refute_loosely(None) {
+            return Some(violation);
+        }
+        let mut anchors: Vec<_> = self.anchors_before(self.culprit.invoked).collect();
         anchors.sort_by_key(|anchor| anchor.invoked);
-
-        // The plainest proof, and one that overlap does not slow: no chain of calls at all leads
-        // from the last anchor to the culprit.
-        let last = anchors.last().copied();
-        let mut loose = self.window(last);
-        for entry in loose.iter_mut().filter(|entry| entry.index != self.culprit.index) {
-            (entry.required, entry.returned) = (false, NEVER);
-        }
-        sort_by_return(&mut loose);
-        if self.trial(last, &loose) == Stop::Impossible {
-            return Some(self.violation(last, &loose));
-        }
-
         let mut back = 1;
         while back <= anchors.len() {
             let anchor = Some(anchors[anchors.len() - back]);
@@ -72,6 +58,27 @@ impl<'a, M: Model> Refuter<'a, M> {
             }
         }
         None
+    }
+
+    /// The plainest proof, and one that overlap hardly slows: no chain of calls at all leads from
+    /// the last anchor to the culprit, or to both it and a rival that returned before it.
+    pub(super) fn refute_loosely(&mut self, rival: Option<usize>) -> Option<Violation> {
+        let rival = rival.map_or(self.culprit, |rival| &self.entries[rival]);
+        let anchors = self.anchors_before(self.culprit.invoked.min(rival.invoked));
+        let anchor = anchors.max_by_key(|anchor| anchor.invoked);
+        let mut window = self.window(anchor);
+        for entry in &mut window {
+            if entry.index != self.culprit.index && entry.index != rival.index {
+                (entry.required, entry.returned) = (false, NEVER);
+            }
+        }
+        sort_by_return(&mut window);
+        (self.trial(anchor, &window) == Stop::Impossible).then(|| self.violation(anchor, &window))
+    }
+
+    fn anchors_before(&self, tick: u64) -> impl Iterator<Item = &'a Entry<'a, M::Op>> {
+        let earlier = self.entries.iter().take_while(move |entry| entry.returned < tick);
+        earlier.filter(|entry| self.model.leaves(entry.op).is_some())
     }
 
     /// The calls that can stand between the anchor and the culprit's return. Only those that must

@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, Hash};
 use std::num::NonZeroU64;
 
+use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::super::Model;
@@ -29,14 +30,12 @@ pub(super) struct Facts<'a, Op> {
     pub leaves: Option<Fingerprint>,
     /// The only call that produces the state it needs.
     pub source: Option<u32>,
-    /// The extent of this call and all that descend from it by `source`, if any do.
-    pub lineage: Option<Lineage>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Lineage {
-    pub first_return: u64,
-    pub last_invocation: u64,
+    /// Whether it needs a state that no call is known to leave.
+    pub is_orphan: bool,
+    /// Whether it is the source of any call.
+    pub is_source: bool,
+    /// The last invocation among the calls that are linked to it by sources.
+    pub held_until: u64,
 }
 
 /// Calls are numbered in order of return; unknown ones come last, in order of invocation.
@@ -49,6 +48,9 @@ pub(super) struct Calls<'a, Op> {
     pub families: Vec<Vec<u32>>,
     /// The families that do not overwrite.
     pub dependent_families: Vec<u32>,
+    /// The families whose effect depends on a state that is not known.
+    pub free_families: Vec<u32>,
+    pub has_orphans: bool,
     pub families_leaving: FxHashMap<Fingerprint, Vec<u32>>,
 }
 
@@ -79,7 +81,9 @@ impl<'a, Op> Calls<'a, Op> {
                 needs: needs.as_ref().map(fingerprint),
                 leaves: leaves.as_ref().map(fingerprint),
                 source: None,
-                lineage: None,
+                is_orphan: false,
+                is_source: false,
+                held_until: 0,
             }
         };
         let facts: Vec<_> = entries.iter().zip(0..).map(describe).collect();
@@ -95,6 +99,8 @@ impl<'a, Op> Calls<'a, Op> {
             first_unknown,
             families: Vec::new(),
             dependent_families: Vec::new(),
+            free_families: Vec::new(),
+            has_orphans: false,
             families_leaving: FxHashMap::default(),
         };
         calls.group_unknown();
@@ -129,6 +135,8 @@ impl<'a, Op> Calls<'a, Op> {
                 }
                 if let Some(state) = call.leaves {
                     self.families_leaving.entry(state).or_default().push(family);
+                } else {
+                    self.free_families.push(family);
                 }
                 family
             });
@@ -145,40 +153,30 @@ impl<'a, Op> Calls<'a, Op> {
             }
         }
         for call in self.facts.iter_mut().filter(|call| call.required || !call.is_read) {
-            call.source = call.needs.and_then(|state| *only_producer.get(&state)?);
-        }
-    }
-
-    /// Passes each call's extent up to its source, children first.
-    fn trace_lineages(&mut self) {
-        let mut children = vec![0_u32; self.facts.len()];
-        for source in self.facts.iter().filter_map(|call| call.source) {
-            children[source as usize] += 1;
-        }
-        for first in 0..self.facts.len() {
-            let mut id = first;
-            while children[id] == 0 {
-                children[id] = u32::MAX;
-                let call = &self.facts[id];
-                let Some(source) = call.source else { break };
-                let extent = call.lineage.or(call.required.then(|| call.extent()));
-                id = source as usize;
-                children[id] -= 1;
-                if let Some(extent) = extent {
-                    let parent = &mut self.facts[id];
-                    let so_far = parent.lineage.unwrap_or(parent.extent());
-                    parent.lineage = Some(Lineage {
-                        first_return: so_far.first_return.min(extent.first_return),
-                        last_invocation: so_far.last_invocation.max(extent.last_invocation),
-                    });
-                }
+            match call.needs.map(|state| only_producer.get(&state)) {
+                Some(Some(&source)) => call.source = source,
+                Some(None) if call.required => (call.is_orphan, self.has_orphans) = (true, true),
+                _ => {}
             }
         }
     }
-}
 
-impl<Op> Facts<'_, Op> {
-    fn extent(&self) -> Lineage {
-        Lineage { first_return: self.returned, last_invocation: self.invoked }
+    /// Spreads the last invocation of a required call over each tree of sources.
+    fn trace_lineages(&mut self) {
+        let mut trees = UnionFind::<u32>::new(self.facts.len());
+        for id in 0..self.facts.len() {
+            if let Some(source) = self.facts[id].source {
+                trees.union(source, id as u32);
+                self.facts[source as usize].is_source |= self.facts[id].required;
+            }
+        }
+        let trees = trees.into_labeling();
+        let mut last_invocation = vec![0; trees.len()];
+        for (call, &tree) in self.facts.iter().zip(&trees).filter(|(call, _)| call.required) {
+            last_invocation[tree as usize] = call.invoked.max(last_invocation[tree as usize]);
+        }
+        for (call, tree) in self.facts.iter_mut().zip(trees) {
+            call.held_until = last_invocation[tree as usize];
+        }
     }
 }

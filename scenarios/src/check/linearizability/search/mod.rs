@@ -16,6 +16,7 @@
 
 mod agenda;
 mod calls;
+mod leads;
 mod moves;
 mod nodes;
 
@@ -23,7 +24,7 @@ use super::history::Entry;
 use super::{Budget, Model};
 use agenda::{Agenda, Task};
 use calls::Calls;
-use moves::{Move, Ranker};
+use moves::{Move, Position, Ranker};
 use nodes::{Draft, Nodes, Pending};
 
 /// Why a search stopped.
@@ -79,6 +80,10 @@ impl<'a, M: Model> Search<'a, M> {
     /// The entry that no order found so far gets past.
     pub(super) fn stuck_at(&self) -> usize {
         self.record as usize
+    }
+
+    pub(super) fn steps(&self) -> u64 {
+        self.steps
     }
 
     pub(super) fn memory_bytes(&self) -> usize {
@@ -141,15 +146,19 @@ impl<'a, M: Model> Search<'a, M> {
             if task.has_unknown_moves {
                 return None;
             }
-            let node = self.nodes.view(task.node);
+            let at = Position {
+                model: self.model,
+                calls: &self.calls,
+                node: self.nodes.view(task.node),
+            };
             task.next = self.moves.len() as u32;
             self.steps += if task.has_pending_moves {
                 task.has_unknown_moves = true;
-                self.ranker.unknown_moves(self.model, &self.calls, &node, &mut self.moves)
+                self.ranker.unknown_moves(&at, &mut self.moves)
             } else {
                 task.has_pending_moves = true;
                 task.has_unknown_moves = !self.calls.any_unknown_by(task.due);
-                self.ranker.pending_moves(self.model, &self.calls, &node, &mut self.moves)
+                self.ranker.pending_moves(&at, &mut self.moves)
             };
             task.end = self.moves.len() as u32;
         }
