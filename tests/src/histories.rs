@@ -1,6 +1,7 @@
 //! Random register histories, and the same histories as porcupine-rs takes them.
 
 use backstay::scenarios::check::linearizability::{Call, CasOutcome, Model, Register, RegisterOp};
+use backstay::scenarios::jepsen::Exported;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -165,6 +166,27 @@ pub fn plant_stale_read(history: &mut History, age: usize) -> usize {
     });
     history[read].op.1 = RegisterOp::Read(Some(old.expect("an earlier write")));
     read
+}
+
+/// The history for export, with each call given to the first idle process.
+pub fn for_export<'a>(history: &History, keys: &[&'a str]) -> Vec<Exported<'a>> {
+    let mut busy_until: Vec<u64> = Vec::new();
+    let export = |&Call { invoked, returned, op: (key, op) }: &Call<(u32, RegisterOp)>| {
+        let process = busy_until.iter().position(|&tick| tick < invoked).unwrap_or_else(|| {
+            busy_until.push(0);
+            busy_until.len() - 1
+        });
+        busy_until[process] = returned.unwrap_or(invoked);
+        Exported {
+            process: process as u32,
+            key: keys[key as usize],
+            call: Call { invoked, returned, op },
+            invoked_ns: invoked,
+            returned_ns: returned,
+            refused: false,
+        }
+    };
+    history.iter().map(export).collect()
 }
 
 /// Registers for porcupine-rs, partitioned by key.

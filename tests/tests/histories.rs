@@ -8,8 +8,8 @@ use backstay::scenarios::check::linearizability::{
     check_registers,
 };
 use backstay::scenarios::inputs::Source;
-use backstay::scenarios::jepsen::{self, Exported, Service};
-use backstay_tests::histories::{History, Recipe, for_porcupine, plant_stale_read};
+use backstay::scenarios::jepsen::{self, Service};
+use backstay_tests::histories::{History, Recipe, for_export, for_porcupine, plant_stale_read};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -59,6 +59,14 @@ fn small_history(seed: u64) -> History {
         timeouts: [0.0, 0.1, 0.4][rng.random_range(0..3)],
     };
     let mut history = recipe.generate(seed);
+    for call in &mut history {
+        if let RegisterOp::Add { amount: by, result: None }
+        | RegisterOp::Multiply { factor: by, result: None } = &mut call.op.1
+            && rng.random_bool(0.2)
+        {
+            *by = [-1, 0, 1, i64::MAX, i64::MIN][rng.random_range(0..5)];
+        }
+    }
     for _ in 0..rng.random_range(0..5) {
         let other = history[rng.random_range(0..history.len())];
         let value = Register.leaves(&other.op.1).flatten();
@@ -173,6 +181,20 @@ fn hundreds_of_calls_open_across_an_outage_get_a_verdict() {
 }
 
 #[test]
+fn a_counter_that_falls_is_caught_among_many_timeouts() {
+    let recipe =
+        Recipe { mix: [1, 0, 0, 1, 0, 0], timeouts: 0.05, ..Recipe::reads_and_writes(5_000) };
+    let mut history = recipe.generate(1);
+    assert_eq!(verdict(&history), Verdict::Pass);
+    history.push(Call {
+        invoked: 1 << 40,
+        returned: Some(1 << 41),
+        op: (0, RegisterOp::Read(Some(99))),
+    });
+    assert_eq!(verdict(&history), Verdict::Fail);
+}
+
+#[test]
 fn a_spent_budget_gives_no_verdict() {
     let history = Recipe { mix: EVERY_KIND, ..Recipe::reads_and_writes(1_000) }.generate(1);
     let few_steps = check_registers(&history, Budget { steps: 100, ..Budget::default() });
@@ -185,21 +207,9 @@ fn a_spent_budget_gives_no_verdict() {
 fn an_exported_history_reads_back_to_the_same_verdict() {
     for seed in 0..seeds().end / 10 {
         let history = small_history(seed);
-        let mut busy_until: Vec<u64> = Vec::new();
-        let mut exported = Vec::new();
-        for &Call { invoked, returned, op: (key, op) } in &history {
-            let idle = busy_until.iter().position(|&tick| tick < invoked);
-            let process = idle.unwrap_or(busy_until.len());
-            busy_until.resize(busy_until.len().max(process + 1), 0);
-            busy_until[process] = returned.unwrap_or(invoked);
-            exported.push(Exported {
-                process: process as u32,
-                key: ["x", "a \"key\"\n\\"][key as usize],
-                call: Call { invoked, returned, op },
-                invoked_ns: invoked,
-                returned_ns: returned,
-                refused: seed % 3 == 0 && invoked % 5 == 0 && returned.is_some(),
-            });
+        let mut exported = for_export(&history, &["x", "a \"key\"\n\\"]);
+        for it in exported.iter_mut().filter(|it| it.call.returned.is_some()) {
+            it.refused = seed % 3 == 0 && it.call.invoked % 5 == 0;
         }
         let mut edn = Vec::new();
         jepsen::write_edn(&mut edn, &exported).unwrap();

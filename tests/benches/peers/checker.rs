@@ -9,7 +9,6 @@ use backstay_tests::timing::{side_by_side, wanted};
 pub(crate) fn run() {
     compare("check-many-keys", 3, Recipe { keys: 100, ..Recipe::reads_and_writes(100_000) });
     compare("check-one-key", 3, Recipe::reads_and_writes(10_000));
-    // Porcupine's time doubles with each timeout that had no effect, which bounds the size.
     let repeated = Recipe {
         mix: [2, 1, 0, 0, 0, 1],
         values: Some(5),

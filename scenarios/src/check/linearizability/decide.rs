@@ -9,6 +9,8 @@ use super::{Budget, Exhausted, Model, Outcome, suspects, unique};
 const FIRST_PATIENCE: u64 = 20_000;
 /// The patience after which a key waits until the others have had their turn.
 const FIRST_TURN: u64 = 1_000_000;
+/// The steps for proving one suspect, which are enough with a few hundred calls open.
+const SUSPECT_STEPS: u64 = 300_000;
 
 pub(super) fn all_keys<'a, 'b: 'a, M: Model<Op: 'b>>(
     model: &M,
@@ -96,7 +98,8 @@ fn search_key<M: Model>(
         let memory_bytes = left.memory_bytes.saturating_sub(search.memory_bytes());
         let mut attempt = |culprit, suspect: Option<&suspects::Suspect>| {
             let spare = Budget { memory_bytes, ..*left };
-            let allowance = if suspect.is_some() { patience.max(FIRST_TURN) } else { patience };
+            let allowance =
+                first_patience.max(if suspect.is_some() { SUSPECT_STEPS } else { patience / 4 });
             let mut refuter = Refuter::new(model, entries, culprit, allowance, spare);
             let violation = match suspect {
                 Some(suspect) => refuter.refute_loosely(suspect.rival),

@@ -37,6 +37,12 @@ pub trait Model {
         None
     }
 
+    /// Whether `goal` stays impossible from `start`, whichever of `others` come first, in any
+    /// order and each at most once.
+    fn rules_out(&self, _start: &Self::State, _others: &[&Self::Op], _goal: &Self::Op) -> bool {
+        false
+    }
+
     /// A value that is equal only for operations that act alike in every state.
     fn signature(&self, _op: &Self::Op) -> Option<impl Eq + Hash> {
         None::<()>

@@ -73,7 +73,18 @@ impl<'a, M: Model> Refuter<'a, M> {
             }
         }
         sort_by_return(&mut window);
-        (self.trial(anchor, &window) == Stop::Impossible).then(|| self.violation(anchor, &window))
+        let others = window.iter().filter(|entry| entry.index != self.culprit.index);
+        let others: Vec<_> = others.map(|entry| entry.op).collect();
+        let is_impossible =
+            self.model.rules_out(&self.state_after(anchor), &others, self.culprit.op)
+                || self.trial(anchor, &window) == Stop::Impossible;
+        is_impossible.then(|| self.violation(anchor, &window))
+    }
+
+    fn state_after(&self, anchor: Option<&Entry<'a, M::Op>>) -> M::State {
+        anchor
+            .and_then(|anchor| self.model.leaves(anchor.op))
+            .unwrap_or_else(|| self.model.initial())
     }
 
     fn anchors_before(&self, tick: u64) -> impl Iterator<Item = &'a Entry<'a, M::Op>> {
@@ -105,8 +116,7 @@ impl<'a, M: Model> Refuter<'a, M> {
     }
 
     fn trial(&mut self, anchor: Option<&Entry<'a, M::Op>>, window: &[Entry<'a, M::Op>]) -> Stop {
-        let start = anchor.and_then(|anchor| self.model.leaves(anchor.op));
-        let start = start.unwrap_or_else(|| self.model.initial());
+        let start = self.state_after(anchor);
         let steps = self.steps_per_trial.min(self.left.steps);
         let mut share = Budget { steps: steps.saturating_sub(window.len() as u64), ..self.left };
         let stop = Search::new(self.model, window, start).run(u64::MAX, &mut share);

@@ -1,17 +1,19 @@
 //! Which node to go back to at a dead end.
 //!
 //! Plain backtracking would try every arrangement of the latest calls before it doubted an earlier
-//! choice. Here tasks are stacked by level, which counts how often their path has passed over the
+//! choice. Here tasks are kept by level, which counts how often their path has passed over the
 //! best move since it last made progress, and the levels take turns.
+
+use std::collections::BinaryHeap;
 
 const LEVELS: usize = 8;
 
-/// A node with moves that have not been tried.
-#[derive(Clone, Copy)]
+/// A node with moves that have not been tried. The furthest on, and then the newest, is greatest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Task {
-    pub node: u32,
     /// The call that is due at the node.
     pub due: u32,
+    pub node: u32,
     /// The range of listed moves that remain.
     pub next: u32,
     pub end: u32,
@@ -29,7 +31,7 @@ impl Task {
 
 #[derive(Default)]
 pub(super) struct Agenda {
-    levels: [Vec<Task>; LEVELS],
+    levels: [BinaryHeap<Task>; LEVELS],
     turns_since_progress: [u64; LEVELS],
     tasks: usize,
 }
@@ -45,7 +47,7 @@ impl Agenda {
     #[inline]
     pub(super) fn pop(&mut self, record: u32) -> Option<(usize, Task)> {
         let cost = |level: usize| {
-            let behind = u64::from(record - self.levels[level].last()?.due);
+            let behind = u64::from(record - self.levels[level].peek()?.due);
             Some(((self.turns_since_progress[level] + behind + 1) * (level as u64 + 1), level))
         };
         let (_, level) = (0..LEVELS).filter_map(cost).min()?;

@@ -100,7 +100,10 @@ impl Ranker {
         // While the state has one source and one heir, there is nothing to work out.
         let is_heir = |id: &u32| {
             let call = calls.get(*id);
-            call.required && call.source.is_some() && call.needs == Some(state)
+            // A legal call with a known result is no orphan, whatever the model guessed it needs.
+            call.required
+                && ((call.source.is_some() && call.needs == Some(state))
+                    || (call.is_orphan && at.model.leaves(call.op).is_some()))
         };
         let mut last_chance = self.legal.iter().copied().find(is_heir);
         let (mut lead, mut bridge) = (None, None);
