@@ -157,7 +157,7 @@ impl<'a, M: Model> Refuter<'a, M> {
         anchor: Option<&'a Entry<'a, M::Op>>,
         window: &[Entry<'a, M::Op>],
     ) -> Violation {
-        let source = self.source_of(self.culprit);
+        let source = self.source_of(self.culprit).filter(|it| it.returned < self.culprit.invoked);
         let seen_by_anchor = anchor
             .filter(|anchor| self.model.is_read(anchor.op))
             .and_then(|anchor| self.source_of(anchor));
