@@ -1,1 +1,40 @@
 //! The site API and the worlds that host it.
+//!
+//! A protocol is a type that implements [`Site`]. It does no I/O: it asks its [`Context`] to send,
+//! write and wait. The [`kernel`] runs sites in virtual time, and [`live`] runs the same sites as
+//! actix actors in real time.
+
+mod context;
+mod expect;
+pub mod fault;
+pub mod history;
+mod id;
+mod invariant;
+pub mod kernel;
+mod kind;
+pub mod live;
+pub mod network;
+mod node;
+mod outcome;
+mod problem;
+pub mod random;
+mod roster;
+mod service;
+pub mod setup;
+mod site;
+mod time;
+pub mod trace;
+mod world;
+
+pub use context::{Compaction, Context, Effect, Nesting};
+pub use expect::Check;
+pub use id::{RequestId, Session, SiteId};
+pub use invariant::{Cluster, Invariant, invariant};
+pub use kind::{variant_index, variant_names};
+pub use outcome::{Episode, Halt, Outcome, Summary, Traffic};
+pub use problem::Problem;
+pub use roster::Roster;
+pub use service::{Data, Key, Keys, Popularity, Service, Turn, Workload, kv};
+pub use site::{Request, Response, Setting, Site, message_kinds};
+pub use time::{Duration, Offset, Time};
+pub use world::{Host, limits};

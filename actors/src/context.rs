@@ -1,0 +1,224 @@
+//! How a site acts on the world.
+
+use std::fmt::Display;
+use std::rc::Rc;
+
+use crate::node::Clock;
+use crate::random::Random;
+use crate::{Duration, RequestId, Response, Site, SiteId, Time};
+
+/// What a handler may know and do. Its effects take place in order when it returns.
+pub struct Context<'a, S: Site> {
+    pub(crate) frame: &'a mut Frame,
+    pub(crate) clock: &'a Clock,
+    pub(crate) effects: &'a mut Vec<Effect<S>>,
+}
+
+/// The part of a context that a parent shares with its children.
+pub(crate) struct Frame {
+    pub(crate) id: SiteId,
+    pub(crate) sites: u32,
+    pub(crate) now: Time,
+    pub(crate) random: Random,
+    pub(crate) wants_notes: bool,
+}
+
+/// One thing that a handler asked for. Each has a method of the same name on [`Context`].
+#[allow(missing_docs)]
+pub enum Effect<S: Site> {
+    Send(SiteId, S::Message),
+    Reply(RequestId, Response<S>),
+    Refuse(RequestId),
+    Refer(RequestId, SiteId),
+    SetTimer(S::Timer, Duration),
+    CancelTimer(S::Timer),
+    Write(S::Record),
+    Sync(S::Timer),
+    Compact(Box<Compaction<S::Record>>),
+    Note(String),
+    Sometimes(&'static str),
+}
+
+/// New records to stand in place of old ones.
+#[derive(Clone)]
+pub struct Compaction<R> {
+    pub(crate) records: Vec<R>,
+    /// A child replaces only its own records.
+    pub(crate) replaces: Rc<dyn Fn(&R) -> bool>,
+}
+
+/// How a parent `P` wraps the messages, timers and records of a child `C`.
+pub struct Nesting<P: Site, C: Site> {
+    /// Wraps a message.
+    pub message: fn(C::Message) -> P::Message,
+    /// Wraps a timer.
+    pub timer: fn(C::Timer) -> P::Timer,
+    /// Wraps a record.
+    pub record: fn(C::Record) -> P::Record,
+    /// Unwraps a record, if it is this child's.
+    pub own_record: fn(&P::Record) -> Option<&C::Record>,
+    /// Turns the child's answer into the parent's.
+    pub response: fn(Response<C>) -> Response<P>,
+}
+
+impl<S: Site> Context<'_, S> {
+    /// This site.
+    #[inline]
+    pub fn id(&self) -> SiteId {
+        self.frame.id
+    }
+
+    /// The number of sites, up or down.
+    #[inline]
+    pub fn site_count(&self) -> u32 {
+        self.frame.sites
+    }
+
+    /// Every other site, in order.
+    pub fn peers(&self) -> impl Iterator<Item = SiteId> + Clone + use<S> {
+        let own = self.id();
+        (0..self.site_count()).map(SiteId).filter(move |&site| site != own)
+    }
+
+    /// This site's wall clock, which can be wrong and can jump.
+    pub fn now(&self) -> Time {
+        self.clock.wall(self.frame.now)
+    }
+
+    /// This site's monotonic clock, on which its timers run. It can drift, but never jumps.
+    pub fn monotonic(&self) -> Time {
+        self.clock.monotonic(self.frame.now)
+    }
+
+    /// A generator whose draws follow from the scenario's seed.
+    #[inline]
+    pub fn random(&mut self) -> &mut Random {
+        &mut self.frame.random
+    }
+
+    /// Sends a message. One to this site itself arrives at once, whatever the network does.
+    #[inline]
+    pub fn send(&mut self, to: SiteId, message: S::Message) {
+        self.perform(Effect::Send(to, message));
+    }
+
+    /// Sends a message to every other site.
+    pub fn broadcast(&mut self, message: S::Message) {
+        for peer in self.peers() {
+            self.send(peer, message.clone());
+        }
+    }
+
+    /// Answers a request. Any site may, and the client ignores all answers but the first.
+    pub fn reply(&mut self, request: RequestId, response: Response<S>) {
+        self.perform(Effect::Reply(request, response));
+    }
+
+    /// Tells the client that this attempt at its request will never take effect.
+    pub fn refuse(&mut self, request: RequestId) {
+        self.perform(Effect::Refuse(request));
+    }
+
+    /// Tells the request's client to send its later requests to `site`.
+    pub fn refer(&mut self, request: RequestId, site: SiteId) {
+        self.perform(Effect::Refer(request, site));
+    }
+
+    /// Sets a timer, in place of any equal one.
+    #[inline]
+    pub fn set_timer(&mut self, timer: S::Timer, after: Duration) {
+        self.perform(Effect::SetTimer(timer, after));
+    }
+
+    /// Cancels a timer, if it is set.
+    pub fn cancel_timer(&mut self, timer: S::Timer) {
+        self.perform(Effect::CancelTimer(timer));
+    }
+
+    /// Appends a record to the disk. A power loss can lose it until a later sync completes.
+    pub fn write(&mut self, record: S::Record) {
+        self.perform(Effect::Write(record));
+    }
+
+    /// Makes all that was written so far durable, and then calls `on_timer` with `then`.
+    /// Syncs complete in order, each with a call of its own.
+    pub fn sync(&mut self, then: S::Timer) {
+        self.perform(Effect::Sync(then));
+    }
+
+    /// Replaces all that was written so far, atomically. Like a write, it needs a sync.
+    pub fn compact(&mut self, records: Vec<S::Record>) {
+        let everything = Compaction { records, replaces: Rc::new(|_| true) };
+        self.perform(Effect::Compact(Box::new(everything)));
+    }
+
+    /// Adds a line to the trace, which faults can wait for. It is formatted only if needed.
+    pub fn note(&mut self, text: impl Display) {
+        if self.frame.wants_notes {
+            self.perform(Effect::Note(text.to_string()));
+        }
+    }
+
+    /// Marks a situation that testing ought to reach. List it in [`Site::SOMETIMES`].
+    pub fn sometimes(&mut self, mark: &'static str) {
+        self.perform(Effect::Sometimes(mark));
+    }
+
+    /// Carries out an effect, such as one that was held back or intercepted.
+    #[inline]
+    pub fn perform(&mut self, effect: Effect<S>) {
+        self.effects.push(effect);
+    }
+
+    /// Runs a handler of another site type, and returns its effects without carrying them out.
+    pub fn intercept<C: Site, T>(
+        &mut self,
+        handler: impl FnOnce(&mut Context<C>) -> T,
+    ) -> (T, Vec<Effect<C>>) {
+        let mut effects = Vec::new();
+        let value =
+            handler(&mut Context { frame: self.frame, clock: self.clock, effects: &mut effects });
+        (value, effects)
+    }
+
+    /// Runs a handler of a child protocol that lives inside this site.
+    pub fn child<C: Site, T>(
+        &mut self,
+        nesting: &Nesting<S, C>,
+        handler: impl FnOnce(&mut Context<C>) -> T,
+    ) -> T {
+        let (value, effects) = self.intercept(handler);
+        self.effects.extend(effects.into_iter().map(|effect| nesting.wrap(effect)));
+        value
+    }
+}
+
+impl<P: Site, C: Site> Nesting<P, C> {
+    /// The child's part of the parent's disk, for the child's `start`.
+    pub fn disk(&self, disk: &[P::Record]) -> Vec<C::Record> {
+        disk.iter().filter_map(self.own_record).cloned().collect()
+    }
+
+    /// The child's effect as the parent's.
+    pub fn wrap(&self, effect: Effect<C>) -> Effect<P> {
+        match effect {
+            Effect::Send(to, message) => Effect::Send(to, (self.message)(message)),
+            Effect::Reply(request, response) => Effect::Reply(request, (self.response)(response)),
+            Effect::Refuse(request) => Effect::Refuse(request),
+            Effect::Refer(request, site) => Effect::Refer(request, site),
+            Effect::SetTimer(timer, after) => Effect::SetTimer((self.timer)(timer), after),
+            Effect::CancelTimer(timer) => Effect::CancelTimer((self.timer)(timer)),
+            Effect::Write(record) => Effect::Write((self.record)(record)),
+            Effect::Sync(then) => Effect::Sync((self.timer)(then)),
+            Effect::Compact(compaction) => {
+                let (own_record, inner) = (self.own_record, compaction.replaces);
+                Effect::Compact(Box::new(Compaction {
+                    records: compaction.records.into_iter().map(self.record).collect(),
+                    replaces: Rc::new(move |record| own_record(record).is_some_and(&*inner)),
+                }))
+            }
+            Effect::Note(text) => Effect::Note(text),
+            Effect::Sometimes(mark) => Effect::Sometimes(mark),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! One site with all that it owns: its process, timers, disk and clock.
+
+mod clock;
+mod disk;
+mod timers;
+
+use std::collections::VecDeque;
+
+pub(crate) use clock::Clock;
+pub(crate) use disk::{Change, Disk};
+pub(crate) use timers::{Due, Timers};
+
+use crate::setup::Hardware;
+use crate::world::Event;
+use crate::{Duration, Site, Time};
+
+/// What every event touches. It is small, because large worlds are bound by memory.
+pub(crate) struct Node<S: Site> {
+    /// The process, unless it is down.
+    pub(crate) site: Option<S>,
+    pub(crate) timers: Timers<S::Timer>,
+    pub(crate) draws: Draws,
+    /// Whether events cannot go straight to the site: it is down, paused or has a service time.
+    pub(crate) hindered: bool,
+    /// Made when first needed.
+    pub(crate) machine: Option<Box<Machine<S>>>,
+}
+
+pub(crate) struct Machine<S: Site> {
+    pub(crate) hardware: Hardware,
+    pub(crate) clock: Clock,
+    pub(crate) disk: Disk<S::Record>,
+    /// Counts crashes, so that a dead process's syncs and service never complete.
+    pub(crate) life: u32,
+    pub(crate) syncs: VecDeque<PendingSync<S::Timer>>,
+    /// Messages that wait for service. The first is being served.
+    pub(crate) inbox: VecDeque<Event<S>>,
+    /// Events that wait for a pause to end.
+    pub(crate) held: VecDeque<Event<S>>,
+    /// The episodes that act on this site now. The fields below follow from them.
+    pub(crate) episodes: Vec<usize>,
+    pub(crate) down: bool,
+    pub(crate) paused: bool,
+    pub(crate) service: Duration,
+    pub(crate) sync: Duration,
+}
+
+pub(crate) struct PendingSync<T> {
+    pub(crate) mark: u64,
+    pub(crate) due: Time,
+    pub(crate) then: T,
+}
+
+/// Counts an actor's draws within one instant, so that each has a key of its own.
+#[derive(Default)]
+pub(crate) struct Draws {
+    instant: Time,
+    count: u32,
+}
+
+impl Draws {
+    #[inline]
+    pub(crate) fn next(&mut self, now: Time) -> u32 {
+        self.count = if self.instant == now { self.count.wrapping_add(1) } else { 0 };
+        self.instant = now;
+        self.count
+    }
+}
+
+impl<S: Site> Node<S> {
+    pub(crate) fn new() -> Self {
+        Self {
+            site: None,
+            timers: Timers::new(),
+            draws: Draws::default(),
+            hindered: false,
+            machine: None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn clock(machine: &Option<Box<Machine<S>>>) -> &Clock {
+        machine.as_ref().map_or(&Clock::PERFECT, |machine| &machine.clock)
+    }
+
+    /// Reads a little of each part, to bring the node into the cache.
+    #[inline]
+    pub(crate) fn touch(&self) -> u32 {
+        self.draws.count ^ u32::from(self.hindered) ^ u32::from(self.timers.has_first())
+    }
+
+    /// Ends the process, and all that dies with it. Returns the messages that it never handled.
+    pub(crate) fn kill(&mut self) -> Vec<Event<S>> {
+        self.site = None;
+        self.timers = Timers::new();
+        let Some(machine) = &mut self.machine else { return Vec::new() };
+        machine.life += 1;
+        machine.syncs.clear();
+        machine.inbox.drain(..).chain(machine.held.drain(..)).collect()
+    }
+}
+
+impl<S: Site> Machine<S> {
+    pub(crate) fn new(hardware: Hardware) -> Self {
+        let mut clock = Clock::PERFECT;
+        clock.set(Time::ZERO, hardware.offset, hardware.drift);
+        Self {
+            hardware,
+            clock,
+            disk: Disk::new(),
+            life: 0,
+            syncs: VecDeque::new(),
+            inbox: VecDeque::new(),
+            held: VecDeque::new(),
+            episodes: Vec::new(),
+            down: false,
+            paused: false,
+            service: hardware.service,
+            sync: hardware.sync,
+        }
+    }
+
+    pub(crate) fn hinders(&self) -> bool {
+        let has_backlog = !self.inbox.is_empty() || !self.held.is_empty();
+        self.down || self.paused || !self.service.is_zero() || has_backlog
+    }
+}

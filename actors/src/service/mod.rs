@@ -1,0 +1,94 @@
+//! What clients see of a protocol, and how they use it.
+
+mod key;
+pub mod kv;
+
+use std::fmt::Debug;
+use std::hash::Hash;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use key::{Key, Keys, Popularity};
+
+use crate::Problem;
+use crate::random::Random;
+
+/// Plain data: derive `Clone`, `Debug`, `Serialize` and `Deserialize`.
+pub trait Data: Clone + Debug + Serialize + DeserializeOwned + Send + 'static {}
+
+impl<T: Clone + Debug + Serialize + DeserializeOwned + Send + 'static> Data for T {}
+
+/// A deterministic state machine that a protocol replicates. One copy of it, run alone, is the
+/// specification that `Linearizable` holds the protocol to.
+pub trait Service: Data + Default + Eq + Hash {
+    /// What a client asks.
+    type Request: Data + Sync;
+    /// What it is told.
+    type Response: Data + PartialEq;
+    /// The scenario's `mix:`, which makes up requests.
+    type Workload: Workload<Self>;
+
+    /// Carries out a request.
+    fn apply(&mut self, request: &Self::Request) -> Self::Response;
+
+    /// Whether the request never changes the state.
+    fn is_read(_request: &Self::Request) -> bool {
+        false
+    }
+
+    /// Roughly how many items the state has, so that protocols can tell what a copy costs.
+    fn size(&self) -> usize {
+        1
+    }
+}
+
+/// Makes up the requests of clients that have no script.
+pub trait Workload<V: Service>: Data + Default + Sync {
+    /// What one client remembers between requests.
+    type Memory: Default;
+
+    /// A client's next request.
+    fn next(&self, memory: &mut Self::Memory, turn: &mut Turn) -> V::Request;
+
+    /// Lets a client learn from an answer.
+    fn observe(&self, _memory: &mut Self::Memory, _request: &V::Request, _response: &V::Response) {}
+
+    /// Refuses settings that cannot work. Paths are relative to `mix`.
+    fn validate(&self) -> Result<(), Problem> {
+        Ok(())
+    }
+}
+
+/// What a workload has to go on when it makes up a request.
+pub struct Turn {
+    /// The client, from 0.
+    pub client: u32,
+    /// A number from 1 that no other request of the run gets.
+    pub unique: i64,
+    /// A generator whose draws follow from the scenario's seed.
+    pub random: Random,
+    pub(crate) keys: Keys,
+}
+
+impl Turn {
+    /// One of the scenario's keys, by their popularity.
+    pub fn key(&mut self) -> Key {
+        self.keys.pick(&mut self.random)
+    }
+}
+
+/// The service of a protocol that has no clients.
+impl Service for () {
+    type Request = ();
+    type Response = ();
+    type Workload = ();
+
+    fn apply(&mut self, (): &()) {}
+}
+
+impl Workload<()> for () {
+    type Memory = ();
+
+    fn next(&self, (): &mut (), _: &mut Turn) {}
+}

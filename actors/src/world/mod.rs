@@ -1,0 +1,240 @@
+//! The simulated world, which both hosts share. It handles one event at a time, and leaves the
+//! events that follow in a queue. A host decides only when each is handled.
+
+mod clients;
+mod event;
+mod faults;
+pub mod limits;
+mod link_faults;
+mod machines;
+mod panics;
+mod phases;
+mod sites;
+mod transit;
+mod triggers;
+
+use std::fmt::Display;
+
+use rustc_hash::FxHashMap;
+
+pub(crate) use event::{Action, Chore, DIRECTOR, Event, Packet};
+
+use crate::history::Operation;
+use crate::kernel::Queue;
+use crate::node::Node;
+use crate::random::Seed;
+use crate::setup::{Setup, Stage};
+use crate::trace::{Category, Entry, Opening, Recorder};
+use crate::{Effect, Halt, Invariant, Outcome, Site, SiteId, Summary, Time, Traffic};
+
+/// Something that runs a world: the kernel in virtual time, or actix in real time.
+pub trait Host<S: Site> {
+    /// Runs for a moment. Returns whether there is more to do.
+    fn advance(&mut self) -> bool;
+
+    /// The time that the run has reached.
+    fn now(&self) -> Time;
+
+    /// The trace entries recorded since the last call.
+    fn take_trace(&mut self) -> Vec<Entry>;
+
+    /// The openings recorded since the last call.
+    fn take_openings(&mut self) -> Vec<Opening>;
+
+    /// Ends the run where it is.
+    fn finish(self: Box<Self>) -> Outcome<S>;
+}
+
+pub(crate) struct World<S: Site> {
+    pub(crate) now: Time,
+    pub(crate) queue: Queue<Event<S>>,
+    pub(crate) nodes: Vec<Node<S>>,
+    pub(crate) stage: Stage,
+    /// Set when the run has settled or was halted.
+    pub(crate) over: bool,
+    pub(crate) summary: Summary,
+    config: S::Config,
+    seed: Seed,
+    /// Kept between handlers for its allocation.
+    effects: Vec<Effect<S>>,
+    clients: clients::Clients<S>,
+    history: Vec<Operation<S::Service>>,
+    phase: phases::Phase,
+    faults: faults::Faults,
+    /// Only links with bandwidth or order have any state.
+    links: FxHashMap<(SiteId, SiteId), transit::LinkState<S>>,
+    stalled_links: Vec<(SiteId, SiteId)>,
+    /// Each site's role, and the event at which it took it. Empty if the protocol has none.
+    roles: Vec<(&'static str, u64)>,
+    invariants: Vec<Box<dyn Invariant<S>>>,
+    kinds: Vec<&'static str>,
+    traffic: Vec<Traffic>,
+    recorder: Option<Box<Recorder>>,
+    /// The trace entry being handled, or 0.
+    cause: u32,
+    doing: panics::Doing<S>,
+    /// The last instant that scheduled events for itself, and how many.
+    burst: (Time, u64),
+}
+
+impl<S: Site> World<S> {
+    pub(crate) fn new(Setup { config, requests, stage }: Setup<S>) -> Self {
+        let sites = stage.roster.sites() as usize;
+        let kinds = crate::message_kinds::<S>();
+        let mut invariants = S::invariants(&config);
+        invariants.retain(|invariant| stage.invariants.iter().any(|name| name == invariant.name()));
+        let mut world = Self {
+            now: Time::ZERO,
+            queue: Queue::new(),
+            nodes: std::iter::repeat_with(Node::new).take(sites).collect(),
+            over: false,
+            summary: Summary::default(),
+            config,
+            seed: Seed::new(stage.seed),
+            effects: Vec::with_capacity(16),
+            clients: clients::Clients::new(requests, &stage.roster),
+            history: Vec::new(),
+            phase: phases::Phase::Booting,
+            faults: faults::Faults::default(),
+            links: FxHashMap::default(),
+            stalled_links: Vec::new(),
+            roles: vec![("", 0); if S::ROLES.is_empty() { 0 } else { sites }],
+            invariants,
+            traffic: vec![Traffic::default(); kinds.len()],
+            kinds,
+            recorder: Recorder::new(&stage.recording, &stage.roster),
+            cause: 0,
+            doing: panics::Doing::Start(SiteId(0)),
+            burst: (Time::ZERO, 0),
+            stage,
+        };
+        world.install_hardware();
+        // Faults at time zero come first, so that they act on the very first messages.
+        world.plan_faults();
+        world.plan(Time::ZERO, DIRECTOR, Chore::Boot);
+        world.plan(Time::ZERO + world.stage.duration, DIRECTOR, Chore::Phase);
+        world
+    }
+
+    #[inline(always)]
+    pub(crate) fn handle(&mut self, now: Time, event: Event<S>) {
+        self.now = now;
+        self.cause = event.cause;
+        match event.action {
+            Action::Deliver(from, packet) => self.deliver(from, event.actor, packet),
+            Action::Timer(timer) => self.timer_due(event.actor, timer),
+            Action::Chore(chore) => self.do_chore(event.actor, chore),
+        }
+        if !self.faults.ready.is_empty() {
+            self.strike_ready();
+        }
+    }
+
+    #[inline(never)]
+    fn do_chore(&mut self, actor: SiteId, chore: Chore) {
+        match chore {
+            Chore::Stream(from) => self.stream_due(from, actor),
+            Chore::Synced { .. } | Chore::Served { .. } => self.offer(actor, Action::Chore(chore)),
+            Chore::Resume => self.resume(actor),
+            Chore::Issue => self.issue_due(actor),
+            Chore::Retry { lane } => self.retry_due(actor, lane),
+            Chore::Boot => self.boot(),
+            Chore::Arm { slot } => self.arm(slot as usize),
+            Chore::Strike { slot } => self.faults.ready.push(slot as usize),
+            Chore::Repair { episode } => self.repair(episode as usize),
+            Chore::Phase => self.review_phase(),
+        }
+    }
+
+    #[inline(always)]
+    fn schedule(&mut self, time: Time, actor: SiteId, action: Action<S>) {
+        if time <= self.now || self.queue.len() >= limits::PENDING_EVENTS {
+            self.enforce_limits(actor, matches!(action, Action::Timer(_)));
+        }
+        self.queue.push(time.as_nanos() as u64, Event { actor, cause: self.cause, action });
+    }
+
+    #[inline(never)]
+    fn plan(&mut self, time: Time, actor: SiteId, chore: Chore) {
+        self.schedule(time, actor, Action::Chore(chore));
+    }
+
+    #[inline(never)]
+    fn enforce_limits(&mut self, actor: SiteId, is_timer: bool) {
+        self.limit_pending(self.queue.len());
+        let events = if self.burst.0 == self.now { self.burst.1 + 1 } else { 1 };
+        self.burst = (self.now, events);
+        let roster = &self.stage.roster;
+        if events > limits::INSTANT_EVENTS + 16 * u64::from(roster.sites() + roster.clients()) {
+            let what = if is_timer { "a timer of" } else { "one for" };
+            let whom = if actor == DIRECTOR { "a fault".into() } else { roster.name(actor) };
+            let last = format!("the last being {what} {whom}");
+            self.halt(Halt::Livelock { time: self.now, events, last });
+        }
+    }
+
+    pub(crate) fn limit_pending(&mut self, count: usize) {
+        self.limit(count, limits::PENDING_EVENTS, "messages and timers that wait at once");
+    }
+
+    fn limit(&mut self, count: usize, limit: usize, what: &'static str) {
+        if count >= limit {
+            self.halt(Halt::Limit { time: self.now, limit, what });
+        }
+    }
+
+    #[cold]
+    fn halt(&mut self, halt: Halt) {
+        tracing::debug!(%halt, "run halted");
+        self.summary.halt.get_or_insert(halt);
+        self.over = true;
+    }
+
+    /// Records an entry that is not a message, and returns its id.
+    #[inline(always)]
+    fn record(&mut self, category: Category, site: Option<SiteId>, text: impl Display) -> u32 {
+        struct Text<'a>(&'a dyn Display);
+
+        impl serde::Serialize for Text<'_> {
+            fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                out.collect_str(self.0)
+            }
+        }
+
+        let Some(recorder) = &mut self.recorder else { return 0 };
+        recorder.record((self.now, self.cause), category, site, None, &Text(&text), &text)
+    }
+
+    pub(crate) fn take_trace(&mut self) -> Vec<Entry> {
+        self.recorder
+            .as_mut()
+            .map(|recorder| std::mem::take(&mut recorder.entries))
+            .unwrap_or_default()
+    }
+
+    pub(crate) fn take_openings(&mut self) -> Vec<Opening> {
+        let openings = self.recorder.as_mut().and_then(|recorder| recorder.openings.as_mut());
+        openings.map(std::mem::take).unwrap_or_default()
+    }
+
+    pub(crate) fn finish(mut self) -> Outcome<S> {
+        self.summary.ended = self.now;
+        self.summary.stalled = self.clients.stalled();
+        let mut restored = Vec::new();
+        let all_down = self.nodes.iter().all(|node| node.site.is_none());
+        if self.summary.halt.is_none() && (all_down || !self.summary.stalled.is_empty()) {
+            self.guarded(|world| restored = world.restore_from_disks());
+        }
+        let mut summary = self.summary;
+        summary.digest = self.recorder.and_then(|recorder| recorder.digest());
+        for (kind, counted) in self.kinds.into_iter().zip(self.traffic).filter(|k| k.1.sent > 0) {
+            let total = summary.traffic.entry(kind).or_default();
+            total.sent += counted.sent;
+            total.lost += counted.lost;
+            total.bytes += counted.bytes;
+        }
+        let nodes = (0..).map(SiteId).zip(self.nodes);
+        let running = nodes.filter_map(|(id, node)| Some((id, node.site?))).collect();
+        Outcome { summary, history: self.history, running, restored }
+    }
+}
