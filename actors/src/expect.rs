@@ -19,6 +19,8 @@ pub enum Check {
     RecoversWithin(Duration),
     /// Clients never wait longer than this without one of them completing an operation.
     OutageAtMost(Duration),
+    /// Two more runs from the same seed give the same trace.
+    Deterministic,
     /// The protocol's invariant of this name holds throughout.
     Invariant(String),
     /// The inner check fails. This is for scenarios that show a flaw.

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use smol_str::SmolStr;
 
 use crate::{Duration, Offset};
@@ -17,28 +18,23 @@ pub const EVERY_SITE: &str = "*";
 pub const TRIGGER_SITE: &str = "@trigger";
 
 /// A fault with its start and its end.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Scripted {
     /// When it starts or, with `when` or `mtbf`, when the wait for it begins.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub at: Option<Duration>,
     /// The event that starts it, as soon as the handler concerned returns.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub when: Option<Trigger>,
     /// A delay between that event and the start.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub after: Option<Duration>,
     /// Makes it recur at random, with this mean time from each repair to the next failure.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mtbf: Option<Duration>,
     /// What goes wrong.
     pub fault: Fault,
     /// How long it lasts. With neither this nor `mttr`, it never ends.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lasting: Option<Duration>,
     /// Makes its length random, with this mean.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mttr: Option<Duration>,
 }
 
@@ -82,87 +78,94 @@ pub enum Trigger {
     Syncing(SyncPattern),
 }
 
-/// Declares a struct whose fields are all optional in a file, and left out when written.
-macro_rules! optional_fields {
-    ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-        #[serde(default, deny_unknown_fields)]
-        pub struct $name {$(
-            $(#[$field_doc])*
-            #[serde(skip_serializing_if = "Option::is_none")]
-            pub $field: Option<$type>,
-        )*}
-    )*};
+/// The message that a trigger waits for.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MessagePattern {
+    /// Its sender.
+    pub from: Option<Target>,
+    /// Its receiver.
+    pub to: Option<Target>,
+    /// Its kind.
+    pub message: Option<SmolStr>,
+    /// Which match, from 1.
+    pub nth: Option<u32>,
 }
 
-optional_fields! {
-    /// The message that a trigger waits for.
-    MessagePattern {
-        /// Its sender.
-        from: Target,
-        /// Its receiver.
-        to: Target,
-        /// Its kind.
-        message: SmolStr,
-        /// Which match, from 1.
-        nth: u32,
-    }
-    /// The note that a trigger waits for.
-    NotePattern {
-        /// The site that makes it.
-        site: Target,
-        /// Part of its text.
-        text: String,
-        /// Which match, from 1.
-        nth: u32,
-    }
-    /// The change of role that a trigger waits for.
-    RolePattern {
-        /// The site that changes.
-        site: Target,
-        /// Its new role.
-        role: SmolStr,
-        /// Which match, from 1.
-        nth: u32,
-    }
-    /// The sync that a trigger waits for.
-    SyncPattern {
-        /// The site that syncs.
-        site: Target,
-        /// Which match, from 1.
-        nth: u32,
-    }
-    /// The messages that a fault acts on, as they leave.
-    Tampering {
-        /// Their sender.
-        from: Target,
-        /// Their receiver.
-        to: Target,
-        /// Their kind.
-        message: SmolStr,
-        /// The first match to act on, from 1. Without `count`, it is also the last.
-        nth: u32,
-        /// How many to act on. The fault then ends.
-        count: u32,
-        /// The probability of acting on each.
-        chance: f64,
-        /// How much later a delayed message, or the copy of a duplicated one, arrives.
-        by: Duration,
-    }
-    /// What is slow: a `site`, a `disk`, or the links `from` and `to`.
-    Slowness {
-        /// The site that takes longer over each message.
-        site: Target,
-        /// The site whose syncs take longer.
-        disk: Target,
-        /// The near end of the slow links.
-        from: Target,
-        /// The far end of the slow links.
-        to: Target,
-        /// How much longer.
-        by: Duration,
-    }
+/// The note that a trigger waits for.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NotePattern {
+    /// The site that makes it.
+    pub site: Option<Target>,
+    /// Part of its text.
+    pub text: Option<String>,
+    /// Which match, from 1.
+    pub nth: Option<u32>,
+}
+
+/// The change of role that a trigger waits for.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RolePattern {
+    /// The site that changes.
+    pub site: Option<Target>,
+    /// Its new role.
+    pub role: Option<SmolStr>,
+    /// Which match, from 1.
+    pub nth: Option<u32>,
+}
+
+/// The sync that a trigger waits for.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SyncPattern {
+    /// The site that syncs.
+    pub site: Option<Target>,
+    /// Which match, from 1.
+    pub nth: Option<u32>,
+}
+
+/// The messages that a fault acts on, as they leave.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tampering {
+    /// Their sender.
+    pub from: Option<Target>,
+    /// Their receiver.
+    pub to: Option<Target>,
+    /// Their kind.
+    pub message: Option<SmolStr>,
+    /// The first match to act on, from 1. Without `count`, it is also the last.
+    pub nth: Option<u32>,
+    /// How many to act on. The fault then ends.
+    pub count: Option<u32>,
+    /// The probability of acting on each.
+    pub chance: Option<f64>,
+    /// How much later a delayed message, or the copy of a duplicated one, arrives.
+    pub by: Option<Duration>,
+}
+
+/// What is slow: a `site`, a `disk`, or the links `from` and `to`.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Slowness {
+    /// The site that takes longer over each message.
+    pub site: Option<Target>,
+    /// The site whose syncs take longer.
+    pub disk: Option<Target>,
+    /// The near end of the slow links.
+    pub from: Option<Target>,
+    /// The far end of the slow links.
+    pub to: Option<Target>,
+    /// How much longer.
+    pub by: Option<Duration>,
 }
 
 /// Something that goes wrong. Overlapping faults compose: ending one never ends another.

@@ -25,6 +25,7 @@ mod site;
 mod time;
 pub mod trace;
 mod world;
+mod write_ahead;
 
 pub use context::{Compaction, Context, Effect, Nesting};
 pub use expect::Check;
@@ -38,3 +39,4 @@ pub use service::{Data, Key, Keys, Popularity, Service, Turn, Workload, kv};
 pub use site::{Request, Response, Setting, Site, message_kinds};
 pub use time::{Duration, Offset, Time};
 pub use world::{Host, limits};
+pub use write_ahead::WriteAhead;

@@ -14,7 +14,7 @@ pub struct Outcome<S: Site> {
     pub history: Vec<Operation<S::Service>>,
     /// The sites that were running at the end.
     pub running: Vec<(SiteId, S)>,
-    /// Every site as its disk alone would restore it. Filled only if the cluster has stalled.
+    /// Every site as its disk alone would restore it. Empty, unless a site is down or a client stalled.
     pub restored: Vec<(SiteId, S)>,
 }
 

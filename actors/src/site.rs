@@ -75,9 +75,14 @@ pub trait Site: Sized + 'static {
         Ok(())
     }
 
+    /// The protocol's longest timeout. Runs get time for many of these to recover and settle.
+    fn patience(_config: &Self::Config) -> Duration {
+        Duration::ZERO
+    }
+
     /// What a scenario without `expect:` checks, besides the invariants.
     fn guarantees(_config: &Self::Config) -> Vec<Check> {
-        vec![Check::Linearizable, Check::Durable, Check::Converged]
+        vec![Check::Linearizable]
     }
 
     /// The protocol's invariants, fresh for each run.

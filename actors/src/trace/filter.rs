@@ -1,19 +1,25 @@
+use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::Category;
 use crate::{Duration, Time};
 
 /// Narrows a trace by time, site and kind. Faults and violations in the window always show.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Filter {
     /// The start of the window.
+    #[serde(skip_serializing_if = "Duration::is_zero")]
     pub since: Duration,
     /// The end of the window, which is left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<Duration>,
     /// The sites and clients to show; all if empty. Either end of a message counts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sites: Vec<SmolStr>,
     /// The message kinds, such as `Relay`, and [categories](Category), such as `role`, to show;
     /// all if empty.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub kinds: Vec<SmolStr>,
 }
 

@@ -110,6 +110,8 @@ pub struct Opening {
     pub time: Time,
     /// The site or client that acted.
     pub actor: SiteId,
+    /// Tells apart the handlers of a site that run in one instant.
+    pub handler: u64,
     /// What it did.
     pub act: Act,
 }

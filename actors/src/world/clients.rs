@@ -292,6 +292,9 @@ impl<S: Site> World<S> {
         };
         if status != Status::Ok {
             client.target = SiteId((attempt.site.0 + 1) % self.nodes.len() as u32);
+        } else if !attempt.is_first && client.target == attempt.site {
+            // The answer may be to an earlier attempt, so only its sender is known to be up.
+            client.target = from;
         }
         self.complete(actor, id.session.lane, status, response);
     }

@@ -221,8 +221,8 @@ impl<S: Site> World<S> {
         self.summary.ended = self.now;
         self.summary.stalled = self.clients.stalled();
         let mut restored = Vec::new();
-        let all_down = self.nodes.iter().all(|node| node.site.is_none());
-        if self.summary.halt.is_none() && (all_down || !self.summary.stalled.is_empty()) {
+        let any_down = self.nodes.iter().any(|node| node.site.is_none());
+        if self.summary.halt.is_none() && (any_down || !self.summary.stalled.is_empty()) {
             self.guarded(|world| restored = world.restore_from_disks());
         }
         let mut summary = self.summary;

@@ -209,7 +209,9 @@ impl<S: Site> World<S> {
 
     pub(super) fn observe_opening(&mut self, actor: SiteId, act: Act) {
         if let Some(openings) = self.recorder.as_mut().and_then(|r| r.openings.as_mut()) {
-            openings.push(Opening { time: self.now, actor, act });
+            // A handler is counted when it returns, which is before its effects.
+            let handler = self.summary.events + u64::from(matches!(act, Act::Handled(..)));
+            openings.push(Opening { time: self.now, actor, handler, act });
         }
     }
 }
