@@ -1,1 +1,3 @@
 //! Replication protocols, written against the same site API that users have.
+
+pub mod two_host;
