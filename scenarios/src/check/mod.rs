@@ -1,6 +1,15 @@
 //! Checks that judge a finished run or a recorded history.
 
+mod converged;
+mod deterministic;
+mod durable;
+mod judge;
 pub mod linearizability;
+mod liveness;
+mod ordering;
+pub(crate) mod registers;
 mod verdict;
 
+pub(crate) use judge::judge;
+pub use judge::{Judgement, Subject};
 pub use verdict::Verdict;

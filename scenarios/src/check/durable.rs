@@ -1,0 +1,130 @@
+//! Every acknowledged update is in the final state or, if the cluster has stalled, on a disk.
+
+use backstay_actors::history::{Operation, Status};
+use backstay_actors::{Outcome, Service, Site, SiteId, Time};
+
+use super::Verdict;
+use super::judge::Finding;
+use super::ordering::{Claim, explain};
+
+/// How many different final states are tried, where replicas disagree.
+const MOST_STATES: usize = 16;
+const MOST_EVIDENCE: usize = 3;
+
+pub(super) fn check<S: Site>(outcome: &Outcome<S>) -> Finding {
+    let history = &outcome.history;
+    let is_acknowledged = |&index: &usize| {
+        history[index].timing.status == Status::Ok && !S::Service::is_read(&history[index].request)
+    };
+    let updates: Vec<usize> = (0..history.len()).filter(is_acknowledged).collect();
+    if updates.is_empty() {
+        return Finding::new(Verdict::Pass, "no update was acknowledged");
+    }
+    let in_final_state = in_final_state(history, &updates, &outcome.running);
+    if in_final_state.verdict == Verdict::Pass || !has_stalled(outcome) {
+        return in_final_state;
+    }
+
+    let disks = &outcome.restored;
+    if disks.iter().all(|(_, site)| site.holds(history[updates[0]].timing.id).is_none()) {
+        return by_state(history, updates.len(), disks, "on a disk; the cluster has stalled");
+    }
+    let is_lost = |&index: &usize| {
+        disks.iter().all(|(_, site)| site.holds(history[index].timing.id) != Some(true))
+    };
+    match updates.iter().copied().filter(is_lost).collect::<Vec<_>>() {
+        lost if lost.is_empty() => passed(updates.len(), "on a disk; the cluster has stalled"),
+        lost => failed(lost, updates.len(), "on no disk"),
+    }
+}
+
+/// Whether the cluster has served nothing since the last fault began or ended.
+fn has_stalled<S: Site>(outcome: &Outcome<S>) -> bool {
+    let changes = outcome.summary.episodes.iter().map(|fault| fault.end.unwrap_or(fault.start));
+    let last_change = changes.max().unwrap_or(Time::ZERO);
+    let later = outcome.history.iter().rev().map(|operation| operation.timing);
+    let mut later = later.take_while(|timing| timing.invoked.time > last_change);
+    !outcome.restored.is_empty() && !later.any(|timing| timing.status == Status::Ok)
+}
+
+#[allow(clippy::ptr_arg, reason = "a slice cannot be downcast")]
+fn in_final_state<S: Site>(
+    history: &Vec<Operation<S::Service>>,
+    updates: &[usize],
+    sites: &[(SiteId, S)],
+) -> Finding {
+    if sites.is_empty() {
+        return Finding::new(Verdict::Fail, "no site is running");
+    }
+    // Values alone cannot show the loss of an update that was overwritten later.
+    let mut fewest: Option<(SiteId, Vec<usize>)> = None;
+    for (id, site) in sites.iter().filter(|(_, site)| site.replica().is_some()) {
+        let lacks = |&index: &usize| site.holds(history[index].timing.id) == Some(false);
+        let lost: Vec<_> = updates.iter().copied().filter(lacks).collect();
+        if fewest.as_ref().is_none_or(|(_, fewest)| lost.len() < fewest.len()) {
+            fewest = Some((*id, lost));
+        }
+        if fewest.as_ref().is_some_and(|(_, lost)| lost.is_empty()) {
+            break;
+        }
+    }
+    match fewest {
+        Some((id, lost)) if !lost.is_empty() => {
+            failed(lost, updates.len(), &format!("not in the final state, even on {id}"))
+        }
+        _ => by_state(history, updates.len(), sites, "in the final state"),
+    }
+}
+
+/// Passes if some replica's contents are what the updates, in some order, would leave.
+#[allow(clippy::ptr_arg, reason = "a slice cannot be downcast")]
+fn by_state<S: Site>(
+    history: &Vec<Operation<S::Service>>,
+    updates: usize,
+    sites: &[(SiteId, S)],
+    place: &str,
+) -> Finding {
+    let mut tried = Vec::new();
+    let mut best = None;
+    for (id, state) in sites.iter().filter_map(|(id, site)| Some((id, site.replica()?))) {
+        if tried.contains(&state) {
+            continue;
+        }
+        if tried.len() == MOST_STATES {
+            return Finding::new(
+                Verdict::Inconclusive,
+                "the replicas are in too many states to try",
+            );
+        }
+        tried.push(state);
+        // Answers make the search short, but wrong answers are no loss of data.
+        let mut finding = explain(history, Claim::UpdatesAndState(state));
+        if finding.verdict == Verdict::Fail {
+            finding = explain(history, Claim::State(state));
+        }
+        if finding.verdict == Verdict::Pass {
+            return passed(updates, place);
+        }
+        if best.as_ref().is_none_or(|best: &Finding| finding.verdict < best.verdict) {
+            let explanation =
+                format!("{id} does not hold what the updates leave: {}", finding.explanation);
+            best = Some(if finding.verdict == Verdict::Fail {
+                Finding { explanation, ..finding }
+            } else {
+                finding
+            });
+        }
+    }
+    best.unwrap_or_else(|| Finding::new(Verdict::Inconclusive, "no site shows a replica"))
+}
+
+fn passed(updates: usize, place: &str) -> Finding {
+    Finding::new(Verdict::Pass, format!("all {updates} acknowledged updates are {place}"))
+}
+
+fn failed(mut lost: Vec<usize>, updates: usize, place: &str) -> Finding {
+    let verb = if lost.len() == 1 { "is" } else { "are" };
+    let text = format!("{} of {updates} acknowledged updates {verb} {place}", lost.len());
+    lost.truncate(MOST_EVIDENCE);
+    Finding::new(Verdict::Fail, text).about(lost)
+}

@@ -1,0 +1,174 @@
+//! Puts a finished run to its scenario's checks.
+
+use std::fmt;
+
+use backstay_actors::history::Status;
+use backstay_actors::{Check, Halt, Outcome, Site};
+use serde::Serialize;
+
+use super::{Verdict, converged, deterministic, durable, liveness, ordering};
+use crate::Plan;
+
+/// One check's answer, with its reason.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Judgement {
+    /// What was checked.
+    pub check: Subject,
+    /// The answer.
+    pub verdict: Verdict,
+    /// Why, in a sentence or two.
+    pub explanation: String,
+    /// The operations involved, by their position in the history.
+    #[serde(skip)]
+    pub operations: Vec<usize>,
+    /// Those operations in words.
+    pub evidence: Vec<String>,
+}
+
+/// An expectation of the scenario's, or a rule that holds for all scenarios.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Subject {
+    /// One of the scenario's `expect:`.
+    Expected(Check),
+    /// No handler panics.
+    NoPanic,
+    /// Time advances, and the world stays within the limits.
+    Terminates,
+    /// Every scripted fault starts.
+    FaultsFire,
+    /// Some operation is answered.
+    OperationsComplete,
+}
+
+/// A check's answer, before it is matched with its subject.
+pub(super) struct Finding {
+    pub(super) verdict: Verdict,
+    pub(super) explanation: String,
+    pub(super) operations: Vec<usize>,
+}
+
+impl Finding {
+    pub(super) fn new(verdict: Verdict, explanation: impl Into<String>) -> Self {
+        Self { verdict, explanation: explanation.into(), operations: Vec::new() }
+    }
+
+    pub(super) fn about(self, operations: Vec<usize>) -> Self {
+        Self { operations, ..self }
+    }
+}
+
+pub(crate) fn judge<S: Site>(plan: &Plan, outcome: &Outcome<S>) -> Vec<Judgement> {
+    let conclude = |check, finding: Finding| {
+        let describe = |&index: &usize| {
+            let operation = &outcome.history[index];
+            let (invoked, ended) = (operation.timing.invoked.time, operation.timing.completed());
+            let until = ended.map_or_else(|| "on".to_owned(), |time| format!("to {time}"));
+            format!("{operation}, from {invoked} {until}")
+        };
+        Judgement {
+            check,
+            verdict: finding.verdict,
+            explanation: plan.roster().spell(&finding.explanation).into_owned(),
+            evidence: finding.operations.iter().map(describe).collect(),
+            operations: finding.operations,
+        }
+    };
+    if let Some(halt) = &outcome.summary.halt {
+        let rule =
+            if matches!(halt, Halt::Panic { .. }) { Subject::NoPanic } else { Subject::Terminates };
+        return vec![conclude(rule, Finding::new(Verdict::Fail, halt.to_string()))];
+    }
+    let expected = plan.expect().iter();
+    let expected =
+        expected.map(|check| (Subject::Expected(check.clone()), apply(check, plan, outcome)));
+    expected
+        .chain(broken_rules(plan, outcome))
+        .map(|(check, finding)| conclude(check, finding))
+        .collect()
+}
+
+fn apply<S: Site>(check: &Check, plan: &Plan, outcome: &Outcome<S>) -> Finding {
+    let summary = &outcome.summary;
+    let timings = || outcome.history.iter().map(|operation| &operation.timing);
+    match check {
+        Check::Linearizable => ordering::linearizable(&outcome.history),
+        Check::Durable => durable::check(outcome),
+        Check::Converged => converged::check(&outcome.running),
+        Check::Progress => liveness::progress(summary, &mut timings()),
+        Check::RecoversWithin(limit) => {
+            liveness::recovers_within(*limit, plan.roster().clients(), summary, &mut timings())
+        }
+        Check::OutageAtMost(limit) => liveness::outage_at_most(*limit, summary, &mut timings()),
+        Check::Deterministic => deterministic::check(plan),
+        Check::Invariant(name) => match summary.violations.get(name.as_str()) {
+            Some((time, reason)) => Finding::new(Verdict::Fail, format!("at {time}, {reason}")),
+            None => Finding::new(Verdict::Pass, "it held throughout"),
+        },
+        Check::Violates(inner) => {
+            let finding = apply(inner, plan, outcome);
+            let (verdict, opening) = match finding.verdict {
+                Verdict::Fail => (Verdict::Pass, "as expected: "),
+                Verdict::Pass => (Verdict::Fail, "there is no violation: "),
+                Verdict::Inconclusive => (Verdict::Inconclusive, ""),
+            };
+            Finding { verdict, explanation: format!("{opening}{}", finding.explanation), ..finding }
+        }
+    }
+}
+
+/// The rules that keep a run from passing without having tested anything.
+fn broken_rules<S: Site>(plan: &Plan, outcome: &Outcome<S>) -> Vec<(Subject, Finding)> {
+    let mut broken = Vec::new();
+    let faults = &plan.scenario().faults;
+    // A fault that recurs at random is free not to.
+    let mut has_fired: Vec<_> = faults.iter().map(|fault| fault.mtbf.is_some()).collect();
+    outcome.summary.episodes.iter().for_each(|episode| has_fired[episode.scripted] = true);
+    if let Some(position) = has_fired.iter().position(|fired| !fired) {
+        let (scripted, duration) = (&faults[position], plan.scenario().duration);
+        let cause = match &scripted.when {
+            _ if scripted.at.is_some_and(|at| at > duration) => "its time is after",
+            Some(_) => "its trigger did not match, or its role was vacant, within",
+            None => "no site had its role within",
+        };
+        let fault = &scripted.fault;
+        let text =
+            format!("faults[{position}], {fault}, never fired: {cause} the duration of {duration}");
+        broken.push((Subject::FaultsFire, Finding::new(Verdict::Fail, text)));
+    }
+
+    let expects_stall = plan.expect().iter().any(|check| {
+        let is_liveness = matches!(
+            check.property(),
+            Check::Progress | Check::RecoversWithin(_) | Check::OutageAtMost(_)
+        );
+        is_liveness && check != check.property()
+    });
+    let has_answer = outcome.history.iter().any(|operation| operation.timing.status == Status::Ok);
+    if plan.roster().clients() > 0 && !has_answer && !expects_stall {
+        let text = "no operation completed; if that is the point, expect `Violates(Progress)`";
+        broken.push((Subject::OperationsComplete, Finding::new(Verdict::Fail, text)));
+    }
+    broken
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Expected(check) => check.fmt(f),
+            rule => write!(f, "{rule:?}"),
+        }
+    }
+}
+
+impl Serialize for Subject {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(self)
+    }
+}
+
+impl fmt::Display for Judgement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}: {}", self.check, self.verdict, self.explanation)?;
+        self.evidence.iter().try_for_each(|line| write!(f, "\n    {line}"))
+    }
+}

@@ -1,0 +1,151 @@
+//! A scenario's text, with the changes that `--set` makes, and the positions of its mistakes.
+
+mod outline;
+
+use std::ops::Range;
+
+use backstay_actors::Problem;
+use ron::error::{Error, SpannedError, SpannedResult};
+use serde::Deserialize;
+
+use crate::inputs::{InputError, Source, suggest};
+use crate::schema::dialect;
+
+pub(crate) struct Document<'a> {
+    original: &'a Source,
+    edited: Source,
+    edits: Vec<Edit>,
+}
+
+struct Edit {
+    setting: String,
+    /// Where the new text stood just after this edit, and how long the old text was.
+    new: Range<usize>,
+    old_length: usize,
+}
+
+/// The `protocol` field, whatever the other fields hold.
+pub(crate) fn protocol_of(text: &str) -> SpannedResult<String> {
+    #[derive(Deserialize)]
+    #[serde(rename = "Scenario")]
+    struct Head {
+        protocol: String,
+    }
+
+    dialect().from_str(text).map(|head: Head| head.protocol)
+}
+
+impl<'a> Document<'a> {
+    pub(crate) fn new(original: &'a Source) -> Self {
+        Self { original, edited: original.clone(), edits: Vec::new() }
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.edited.text
+    }
+
+    pub(crate) fn protocol(&self) -> Result<String, InputError> {
+        protocol_of(self.text()).map_err(|error| self.misparsed(error))
+    }
+
+    /// Applies `PATH=VALUE`. The value is RON, but a time or a name needs no quotes.
+    pub(crate) fn set(&mut self, setting: &str) -> Result<(), InputError> {
+        let refuse = |message: &str| InputError::new(format!("`{setting}`: {message}"));
+        let (path, value) = setting
+            .split_once('=')
+            .map(|(path, value)| (path.trim(), value.trim()))
+            .filter(|(path, value)| path.starts_with(char::is_alphabetic) && !value.is_empty())
+            .ok_or_else(|| {
+                refuse("this is not PATH=VALUE").hint("write one like `network.loss=0.1`")
+            })?;
+        let is_bare_word =
+            value.starts_with(char::is_lowercase) && !matches!(value, "true" | "false");
+        let is_quoted =
+            !value.contains(['(', '[', '"']) && (is_bare_word || !outline::is_value(value));
+        let value = if is_quoted { format!("{value:?}") } else { value.to_owned() };
+        if !outline::is_value(&value) {
+            let hint = "quote the setting for the shell, as in 'network.latency=Fixed(\"5ms\")'";
+            return Err(refuse("the value is not valid RON").hint(hint));
+        }
+        let Some(reach) = outline::follow(self.text(), path, None) else {
+            // The file itself is at fault, and parsing it says where.
+            return self.protocol().and(Err(refuse("the file cannot be changed")));
+        };
+        let (old, new) = match (reach.rest.split_first(), reach.opening) {
+            (None, _) => (reach.span, value),
+            (Some((first, inner)), Some(at))
+                if reach.rest.iter().all(|step| step.parse::<usize>().is_err()) =>
+            {
+                let nested =
+                    inner.iter().rfold(value, |value, field| format!("({field}: {value})"));
+                (at..at, format!("{first}: {nested},"))
+            }
+            (Some((step, _)), _) => {
+                let hint = "lists are indexed from 0, as in `faults[0].lasting`";
+                return Err(refuse(&format!("there is no `{step}` there")).hint(hint));
+            }
+        };
+        let span = old.start..old.start + new.len();
+        self.edits.push(Edit { setting: setting.to_owned(), new: span, old_length: old.len() });
+        self.edited.text.replace_range(old, &new);
+        Ok(())
+    }
+
+    /// The error for a problem that was found after parsing.
+    pub(crate) fn blame(&self, problem: Problem) -> InputError {
+        let reach = outline::follow(self.text(), &problem.path, problem.text.as_deref());
+        self.error(reach.map_or(0..0, |reach| reach.span), problem.message).hint(problem.hint)
+    }
+
+    pub(crate) fn misparsed(&self, error: SpannedError) -> InputError {
+        let offset = |at: ron::error::Position| self.edited.offset(at.line, at.col);
+        let (start, end) = (offset(error.span.start), offset(error.span.end));
+        let (start, end) = (start.min(end), start.max(end));
+        let start = end - self.text()[start..end].trim_start().len();
+        let (message, hint) = explain(error.code, &self.text()[..end], &self.text()[end..]);
+        self.error(start..end, message).hint(hint)
+    }
+
+    /// An error at bytes of the edited text, told in terms of the file or setting they came from.
+    fn error(&self, mut span: Range<usize>, message: String) -> InputError {
+        for Edit { setting, new, old_length } in self.edits.iter().rev() {
+            if new.contains(&span.start) {
+                return InputError::new(format!("`{setting}`: {message}"));
+            }
+            let before = |at: usize| if at >= new.end { at - new.len() + old_length } else { at };
+            span = before(span.start)..before(span.end);
+        }
+        self.original.error(span, message)
+    }
+}
+
+/// A message and a hint for a parse error, given the text on either side of it.
+fn explain(error: Error, before: &str, after: &str) -> (String, String) {
+    let is_bare_time = before.ends_with(|last: char| last.is_ascii_digit())
+        && after.starts_with(char::is_alphabetic);
+    let hint = match &error {
+        Error::NoSuchStructField { expected, found, .. } => {
+            return (format!("unknown field `{found}`"), suggest(found, *expected));
+        }
+        Error::NoSuchEnumVariant { expected, found, .. } => {
+            return (format!("unknown choice `{found}`"), suggest(found, *expected));
+        }
+        Error::MissingStructField { field, .. } => {
+            return (format!("the field `{field}` is missing"), format!("add `{field}: ...`"));
+        }
+        // Our own types put their hint after a semicolon.
+        Error::Message(text) if let Some((message, hint)) = text.rsplit_once("; ") => {
+            return (message.to_owned(), hint.to_owned());
+        }
+        _ if is_bare_time => "a time goes in quotes, as in \"10ms\"",
+        Error::DuplicateStructField { .. } => "keep one of them",
+        Error::ExpectedString => "a name goes in quotes",
+        Error::ExceededRecursionLimit => "no scenario needs this many brackets",
+        Error::ExpectedDifferentStructName { .. } | Error::ExpectedNamedStructLike(_) => {
+            "fields go in round brackets: `Scenario(sites: [(name: \"a\")], ...)`"
+        }
+        Error::Eof => "a bracket or a quote is still open",
+        _ => "look for a missing comma, bracket or quote, or a value of the wrong sort",
+    };
+    (error.to_string(), hint.to_owned())
+}

@@ -1,0 +1,239 @@
+//! Turns a scenario into a world that can run, refusing whatever cannot work.
+
+mod expectations;
+mod faults;
+mod network;
+mod regions;
+mod sites;
+mod workload;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use backstay_actors::fault::FaultKind;
+use backstay_actors::setup::Stage;
+use backstay_actors::trace::{Filter, Recording};
+use backstay_actors::{Check, Duration, Problem, Roster, Setting, SiteId};
+use smol_str::SmolStr;
+
+use crate::inputs::{InputError, suggest};
+use crate::protocol::{Configured, Protocol};
+use crate::schema::{Latency, Scenario};
+
+/// The shortest beat, so that a fast network still gives protocols' own timers time to act.
+const SHORTEST_BEAT: Duration = Duration::from_millis(50);
+
+/// A scenario that has been checked against its protocol, and needs no other file.
+#[derive(Clone)]
+pub struct Plan {
+    name: SmolStr,
+    scenario: Scenario,
+    protocol: Protocol,
+    pub(crate) configured: Configured,
+    pub(crate) stage: Stage,
+    expect: Vec<Check>,
+    beat: Duration,
+    has_read_files: bool,
+}
+
+/// Why a scenario cannot become a plan.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    /// The fault is in the scenario.
+    #[error("{}: {}; {}", .0.path, .0.message, .0.hint)]
+    Scenario(#[from] Problem),
+    /// The fault is inside a file that it names.
+    #[error(transparent)]
+    File(InputError),
+}
+
+impl Plan {
+    /// Checks a scenario. The files that it names are relative to `folder`.
+    pub fn new(
+        name: &str,
+        mut scenario: Scenario,
+        protocol: &Protocol,
+        folder: &Path,
+    ) -> Result<Self, Refusal> {
+        let roster = sites::roster(&scenario.sites)?;
+        let homes = workload::homes(&scenario.workload, &roster)?;
+        let roster = roster.with_clients(homes);
+        let has_read_files =
+            matches!(scenario.network.latency, Some(Latency::File(_) | Latency::OneWayFile(_)));
+        let regions = regions::resolve(&mut scenario, &roster, folder)?;
+        let network = network::resolve(&scenario.network, regions, &roster)?;
+        let (hardware, special_hardware) = sites::hardware(&scenario)?;
+
+        let machines = || special_hardware.values().chain([&hardware]);
+        let slowest_end = machines().map(|machine| machine.sync + machine.service).max();
+        let round_trip = (network.slowest() + slowest_end.unwrap_or_default()) * 2;
+        let setting = Setting::new(roster.sites(), round_trip);
+        let configured = protocol.configure(&scenario, &setting)?;
+        let beat = setting.round_trip.max(SHORTEST_BEAT).max(configured.patience / 4);
+        let pace = workload::pace(&scenario, &roster, &setting)?;
+        faults::validate(&scenario, &roster, protocol)?;
+        let expect = expectations::resolve(&scenario, &configured)?;
+        if let Some(focus) = &scenario.focus {
+            validate_filter(focus, &roster, protocol).map_err(|problem| problem.within("focus"))?;
+        }
+
+        let promised = expect.iter().filter_map(|check| match check.property() {
+            Check::RecoversWithin(limit) | Check::OutageAtMost(limit) => Some(*limit),
+            _ => None,
+        });
+        let usual_recovery = (beat * 200).max(pace.retry * 20);
+        let stage = Stage {
+            seed: scenario.seed,
+            hardware,
+            special_hardware: Arc::new(special_hardware),
+            pace,
+            faults: scenario.faults.clone(),
+            invariants: expectations::invariants(&expect),
+            recovery: scenario.recovery.unwrap_or(promised.fold(usual_recovery, Duration::max)),
+            settle: scenario.settle.unwrap_or((beat * 100).max(pace.retry * 10)),
+            recording: Recording::default(),
+            ..Stage::new(roster, network, scenario.duration)
+        };
+        let protocol = protocol.clone();
+        Ok(Self {
+            name: name.into(),
+            scenario,
+            protocol,
+            configured,
+            stage,
+            expect,
+            beat,
+            has_read_files,
+        })
+    }
+
+    /// The plan for a changed copy of the scenario.
+    pub fn with(&self, change: impl FnOnce(&mut Scenario)) -> Result<Self, Refusal> {
+        let mut scenario = self.scenario.clone();
+        change(&mut scenario);
+        Self::new(&self.name, scenario, &self.protocol, Path::new(""))
+    }
+
+    /// The scenario's bundled name, or its file's name without the ending.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The scenario, with the figures that it uses from a latency file written into it.
+    pub fn scenario(&self) -> &Scenario {
+        &self.scenario
+    }
+
+    /// Whether the scenario as written depends on other files.
+    pub fn has_read_files(&self) -> bool {
+        self.has_read_files
+    }
+
+    /// The scenario's protocol.
+    pub fn protocol(&self) -> &Protocol {
+        &self.protocol
+    }
+
+    /// The sites and clients.
+    pub fn roster(&self) -> &Roster {
+        &self.stage.roster
+    }
+
+    /// What must hold.
+    pub fn expect(&self) -> &[Check] {
+        &self.expect
+    }
+
+    /// The world's natural unit of time: its slowest round trip, and at least 50 ms and a quarter
+    /// of the protocol's longest timeout.
+    pub fn beat(&self) -> Duration {
+        self.beat
+    }
+
+    /// The faults that the protocol claims to survive as it is configured.
+    pub fn survives(&self) -> &[FaultKind] {
+        &self.configured.survives
+    }
+
+    /// The part of the trace that tells the story: the scenario's `focus`, or else its faults,
+    /// roles, notes and scripted operations.
+    pub fn focus(&self) -> Filter {
+        let is_scripted = !self.scenario.workload.script.is_empty();
+        let usual = ["role", "note"].into_iter().chain(is_scripted.then_some("operation"));
+        self.scenario.focus.clone().unwrap_or_else(|| Filter::kinds(usual))
+    }
+
+    /// Refuses a filter that names a site or a kind that this world does not have.
+    pub fn validate_filter(&self, filter: &Filter) -> Result<(), Problem> {
+        validate_filter(filter, self.roster(), &self.protocol)
+    }
+
+    /// The region of each client, or else the name of its home site.
+    pub fn client_regions(&self) -> Vec<SmolStr> {
+        regions::of_actors(&self.scenario, self.roster()).split_off(self.roster().sites() as usize)
+    }
+}
+
+fn validate_filter(filter: &Filter, roster: &Roster, protocol: &Protocol) -> Result<(), Problem> {
+    if let Some(name) = filter.sites.iter().find(|name| roster.find(name).is_none()) {
+        return Err(unknown(
+            "sites",
+            "site",
+            name,
+            roster.actors().map(|actor| roster.name(actor)),
+        ));
+    }
+    let known = [protocol.kinds(), backstay_actors::trace::Category::names()].concat();
+    filter.kinds.iter().try_for_each(|kind| known_word("kinds", "message kind", kind, &known))?;
+    let is_empty = filter.until.is_some_and(|until| until <= filter.since);
+    require(!is_empty, "until", "the window ends before it begins", "put `until` after `since`")
+}
+
+fn require(holds: bool, path: &str, message: &str, hint: &str) -> Result<(), Problem> {
+    if holds { Ok(()) } else { Err(Problem::new(path, message, hint)) }
+}
+
+fn unknown(
+    path: &str,
+    noun: &str,
+    word: &str,
+    known: impl IntoIterator<Item = impl AsRef<str>>,
+) -> Problem {
+    Problem::new(path, format!("unknown {noun} `{word}`"), suggest(word, known)).at_text(word)
+}
+
+fn known_word(path: &str, noun: &str, word: &str, known: &[&str]) -> Result<(), Problem> {
+    if known.contains(&word) { Ok(()) } else { Err(unknown(path, noun, word, known)) }
+}
+
+fn probability(path: &str, value: Option<f64>) -> Result<(), Problem> {
+    match value {
+        Some(value) if !(0.0..=1.0).contains(&value) => {
+            let hint = "write a fraction from 0 to 1, such as 0.015 for 1.5%";
+            Err(Problem::new(path, format!("{value} is not a probability"), hint))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn positive(path: &str, time: Option<Duration>) -> Result<(), Problem> {
+    require(time != Some(Duration::ZERO), path, "this time cannot be zero", "make it longer")
+}
+
+/// The one site of that name.
+fn site_named(path: &str, name: &str, roster: &Roster) -> Result<SiteId, Problem> {
+    let sites = (0..roster.sites()).map(|site| roster.name(SiteId(site)));
+    let site = roster.find(name).filter(|site| site.0 < roster.sites());
+    site.ok_or_else(|| unknown(path, "site", name, sites))
+}
+
+impl From<Refusal> for InputError {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Scenario(Problem { path, message, hint, .. }) => {
+                Self::new(format!("{path}: {message}")).hint(hint)
+            }
+            Refusal::File(error) => error,
+        }
+    }
+}

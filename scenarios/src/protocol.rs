@@ -1,0 +1,157 @@
+//! A site type with its type erased, so that the tools are compiled once for all protocols.
+
+use std::sync::Arc;
+
+use backstay_actors::fault::FaultKind;
+use backstay_actors::kernel::Kernel;
+use backstay_actors::live::Live;
+use backstay_actors::setup::{Requests, Setup, Stage, Step};
+use backstay_actors::{
+    Check, Duration, Host, Keys, Problem, Request, Service, Setting, Site, Workload, message_kinds,
+};
+
+use crate::Plan;
+use crate::run::{Hosted, Run, Timebase};
+use crate::schema::{Part, Scenario, StepSpec, dialect};
+
+const USUAL_KEYS: u32 = 10;
+
+type Mix<S> = <<S as Site>::Service as Service>::Workload;
+
+/// A protocol under the name that scenarios use for it.
+#[derive(Clone)]
+pub struct Protocol(Arc<Erased>);
+
+struct Erased {
+    name: String,
+    kinds: Vec<&'static str>,
+    roles: &'static [&'static str],
+    marks: &'static [&'static str],
+    parse: fn(&str) -> ron::error::SpannedResult<Scenario>,
+    configure: fn(&Scenario, &Setting) -> Result<Configured, Problem>,
+    start: for<'a> fn(&'a Plan, Stage, Timebase) -> Box<dyn Run + 'a>,
+}
+
+/// What a protocol says about itself once it knows its configuration.
+#[derive(Clone)]
+pub(crate) struct Configured {
+    config: Part,
+    pub(crate) guarantees: Vec<Check>,
+    pub(crate) invariants: Vec<&'static str>,
+    pub(crate) survives: Vec<FaultKind>,
+    pub(crate) patience: Duration,
+}
+
+impl Protocol {
+    /// The protocol whose sites are `S`.
+    pub fn new<S: Site>(name: impl Into<String>) -> Self {
+        Self(Arc::new(Erased {
+            name: name.into(),
+            kinds: message_kinds::<S>(),
+            roles: S::ROLES,
+            marks: S::SOMETIMES,
+            parse: |text| {
+                dialect().from_str(text).map(Scenario::<S::Config, Mix<S>, Request<S>>::erase)
+            },
+            configure: configure::<S>,
+            start: start::<S>,
+        }))
+    }
+
+    /// The name that scenarios use for it.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Its kinds of message, and those of its clients.
+    pub fn kinds(&self) -> &[&'static str] {
+        &self.0.kinds
+    }
+
+    /// The roles that its sites report.
+    pub fn roles(&self) -> &'static [&'static str] {
+        self.0.roles
+    }
+
+    /// Its `sometimes` marks.
+    pub fn marks(&self) -> &'static [&'static str] {
+        self.0.marks
+    }
+
+    pub(crate) fn parse(&self, text: &str) -> ron::error::SpannedResult<Scenario> {
+        (self.0.parse)(text)
+    }
+
+    pub(crate) fn configure(
+        &self,
+        scenario: &Scenario,
+        setting: &Setting,
+    ) -> Result<Configured, Problem> {
+        (self.0.configure)(scenario, setting)
+    }
+
+    pub(crate) fn start<'a>(
+        &self,
+        plan: &'a Plan,
+        stage: Stage,
+        timebase: Timebase,
+    ) -> Box<dyn Run + 'a> {
+        (self.0.start)(plan, stage, timebase)
+    }
+}
+
+/// A part's value, or the default where the scenario has none.
+fn typed<T: Clone + Default + 'static>(path: &str, part: Option<&Part>) -> Result<T, Problem> {
+    part.map_or_else(
+        || Ok(T::default()),
+        |part| part.get().cloned().ok_or_else(|| foreign::<T>(path)),
+    )
+}
+
+fn foreign<T>(path: &str) -> Problem {
+    let hint = format!("give it a `{}`", std::any::type_name::<T>());
+    Problem::new(path, "this belongs to another protocol", hint)
+}
+
+fn configure<S: Site>(scenario: &Scenario, setting: &Setting) -> Result<Configured, Problem> {
+    let workload = &scenario.workload;
+    let mix: Mix<S> = typed("workload.mix", workload.mix.as_ref())?;
+    mix.validate().map_err(|problem| problem.within("workload.mix"))?;
+    if workload.script.iter().any(|step| step.op.get::<Request<S>>().is_none()) {
+        return Err(foreign::<Request<S>>("workload.script"));
+    }
+    let mut config: S::Config = typed("config", scenario.config.as_ref())?;
+    S::configure(&mut config, setting)?;
+    Ok(Configured {
+        guarantees: S::guarantees(&config),
+        invariants: S::invariants(&config).iter().map(|invariant| invariant.name()).collect(),
+        survives: S::survives(&config),
+        patience: S::patience(&config),
+        config: Part::new(config),
+    })
+}
+
+fn start<S: Site>(plan: &Plan, stage: Stage, timebase: Timebase) -> Box<dyn Run + '_> {
+    const CHECKED: &str = "`configure` has checked the types of the plan's parts";
+    let workload = &plan.scenario().workload;
+    let step = |spec: &StepSpec| Step {
+        client: spec.client,
+        at: spec.at.unwrap_or_default(),
+        via: spec.via.as_ref().and_then(|site| stage.roster.find(site)),
+        request: spec.op.get::<Request<S>>().expect(CHECKED).clone(),
+    };
+    let requests = if workload.script.is_empty() {
+        let count = workload.keys.unwrap_or(USUAL_KEYS);
+        let keys = Keys { count, popularity: workload.popularity.unwrap_or_default() };
+        Requests::Generated(typed("", workload.mix.as_ref()).expect(CHECKED), keys)
+    } else {
+        Requests::Script(workload.script.iter().map(step).collect())
+    };
+    let config = typed("", Some(&plan.configured.config)).expect(CHECKED);
+    let setup = Setup::<S> { config, requests, stage };
+    let host: Box<dyn Host<S>> = match timebase {
+        Timebase::Virtual => Box::new(Kernel::new(setup)),
+        Timebase::Real => Box::new(Live::new(setup)),
+    };
+    Box::new(Hosted { plan, host })
+}
