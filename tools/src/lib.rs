@@ -1,7 +1,27 @@
 //! Simulate, test and explore replication protocols.
+//!
+//! ```
+//! let plan = backstay::load("two-host/failover")?;
+//! let report = plan.run_traced(backstay::Filter::kinds(["role"]));
+//! report.assert_passed();
+//! assert!(report.trace.to_string().contains("b       is primary"));
+//! # Ok::<(), backstay::InputError>(())
+//! ```
 
 pub mod cli;
+mod registry;
+mod report;
+#[cfg(feature = "snapshot")]
+mod snapshot;
 
 pub use backstay_actors as actors;
+pub use backstay_actors::trace::Filter;
 pub use backstay_protocols as protocols;
 pub use backstay_scenarios as scenarios;
+pub use backstay_scenarios::check::Verdict;
+pub use backstay_scenarios::explore::Explorer;
+pub use backstay_scenarios::inputs::InputError;
+pub use backstay_scenarios::{Plan, Registry, Report};
+#[cfg(feature = "snapshot")]
+pub use insta;
+pub use registry::{load, registry};

@@ -1,5 +1,5 @@
 //! The `backstay` command.
 
 fn main() -> std::process::ExitCode {
-    backstay::cli::main()
+    backstay::cli::main(backstay::registry())
 }

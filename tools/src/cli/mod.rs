@@ -1,11 +1,18 @@
 //! The command line.
 
 mod check;
+mod explore;
 mod failure;
+mod list;
+mod new;
 pub mod output;
+mod progress;
+mod run;
+mod scenario;
 
 use std::process::ExitCode;
 
+use backstay_scenarios::Registry;
 use backstay_scenarios::check::Verdict;
 use clap::{Parser, Subcommand};
 
@@ -17,25 +24,46 @@ use failure::Failure;
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Write diagnostics to stderr, down to this level: debug or trace
+    #[arg(long, global = true, value_name = "LEVEL")]
+    log: Option<tracing_subscriber::filter::LevelFilter>,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// List the bundled scenarios
+    List(list::List),
+    /// Start a scenario file from another
+    New(new::New),
+    /// Run a scenario and check its expectations
+    Run(run::Run),
+    /// Hunt for violations with generated faults, and shrink what is found
+    Explore(explore::Explore),
     /// Check a Jepsen history for linearizability
     Check(check::Check),
 }
 
 impl Command {
-    fn execute(self) -> Result<Verdict, Failure> {
+    fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
         match self {
+            Self::List(command) => command.execute(registry),
+            Self::New(command) => command.execute(registry),
+            Self::Run(command) => command.execute(registry),
+            Self::Explore(command) => command.execute(registry),
             Self::Check(command) => command.execute(),
         }
     }
 }
 
-/// Runs the command that the process's arguments name.
-pub fn main() -> ExitCode {
-    match Cli::parse().command.execute() {
+/// Runs the command that the process's arguments name, on the registry's protocols.
+pub fn main(registry: Registry) -> ExitCode {
+    let Cli { command, log } = Cli::parse();
+    if let Some(level) = log {
+        // A program that embeds the command line may have set a subscriber of its own.
+        let _ =
+            tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).try_init();
+    }
+    match command.execute(&registry) {
         Ok(Verdict::Pass) => ExitCode::SUCCESS,
         Ok(Verdict::Fail) => ExitCode::from(1),
         Ok(Verdict::Inconclusive) => ExitCode::from(3),

@@ -77,3 +77,17 @@ pub fn write_file<T>(
         InputError::new(format!("cannot write {}: {error}", path.display()))
     })
 }
+
+/// A path as one word of a shell command, which no shell expands and no program takes for a flag.
+pub fn shell_word(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let text = if text.starts_with('-') { format!("./{text}") } else { text.into_owned() };
+    shlex::try_quote(&text).map_or_else(|_| text.clone(), Into::into)
+}
+
+/// Forgives a closed pipe, so that `| head` does not hide a verdict that is already known.
+pub fn unless_reader_left(printed: io::Result<()>) -> io::Result<()> {
+    printed.or_else(
+        |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
+    )
+}

@@ -1,0 +1,122 @@
+//! `backstay explore`
+
+use std::io;
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use backstay_actors::Duration;
+use backstay_scenarios::explore::{Finding, Status};
+
+use super::Failure;
+use super::output::{print_json, unless_reader_left, write_file};
+use super::progress::Progress;
+use super::scenario::ScenarioArgs;
+use crate::{Explorer, InputError, Registry, Verdict, report};
+
+static INTERRUPTS: AtomicU32 = AtomicU32::new(0);
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Ctrl-C ends the search and keeps what was found; a second skips the shrinking.
+
+Examples:
+  backstay explore two-host/starter --set config.takeover=FirstLive
+  backstay explore mine.ron --time 5m --out bugs
+  backstay explore two-host/pair --exhaustive 1"
+)]
+pub(super) struct Explore {
+    #[command(flatten)]
+    scenario: ScenarioArgs,
+    /// Stop after this many runs [default: 10000, unless --time or --exhaustive is given]
+    #[arg(long, value_name = "N")]
+    runs: Option<NonZeroU64>,
+    /// Stop searching after this long, as in 30s
+    #[arg(long, value_name = "TIME")]
+    time: Option<Duration>,
+    /// Run every schedule with at most K deviations from the plain run
+    #[arg(long, value_name = "K")]
+    exhaustive: Option<u32>,
+    /// Stop at the first violation
+    #[arg(long)]
+    fail_fast: bool,
+    /// The folder for the shrunk scenarios
+    #[arg(long, value_name = "DIR", default_value = "findings")]
+    out: PathBuf,
+    /// Use this many threads [default: one a core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Explore {
+    pub(super) fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
+        let plan = self.scenario.load(registry)?;
+        let unusable =
+            |error| InputError::new(format!("cannot write to {}: {error}", self.out.display()));
+        // A long search must not end in a folder that cannot take its findings.
+        let absolute = std::path::absolute(&self.out).map_err(unusable)?;
+        tempfile::tempfile_in(
+            absolute.ancestors().find(|folder| folder.exists()).unwrap_or(&absolute),
+        )
+        .map_err(unusable)?;
+        // A program that embeds the command line may have a handler of its own.
+        let _ = ctrlc::set_handler(|| {
+            if INTERRUPTS.fetch_add(1, Ordering::Relaxed) >= 2 {
+                std::process::exit(130);
+            }
+        });
+
+        let usual = Explorer::default();
+        let is_bounded = self.time.is_some() || self.exhaustive.is_some();
+        let explorer = Explorer {
+            runs: self.runs.map_or(if is_bounded { u64::MAX } else { usual.runs }, u64::from),
+            time: self.time.map(Into::into),
+            exhaustive: self.exhaustive,
+            fail_fast: self.fail_fast,
+            threads: self.threads.map_or(usual.threads, usize::from),
+            interrupts: Some(&INTERRUPTS),
+        };
+        let mut progress = Progress::new();
+        let exploration = explorer.explore_with(&plan, &mut |status| match status {
+            Status::Searching { share, runs, failed } => {
+                progress.update(share, || format!("{runs} runs, {failed} failed"));
+            }
+            Status::Shrinking => progress.update(1.0, || "shrinking".to_owned()),
+        });
+        drop(progress);
+        let exploration = exploration.map_err(InputError::from)?;
+
+        let mut files = Vec::new();
+        for finding in &exploration.findings {
+            std::fs::create_dir_all(&self.out).map_err(unusable)?;
+            files.push(save(finding, &self.out)?);
+        }
+        unless_reader_left(if self.json {
+            print_json(&report::explore::json(&plan, &exploration, &files))
+        } else {
+            report::explore::write_text(&mut io::stdout().lock(), &plan, &exploration, &files)
+        })?;
+        Ok(exploration.verdict())
+    }
+}
+
+/// Writes a finding under a name that no other file has, since an earlier one may have been edited.
+fn save(finding: &Finding, folder: &Path) -> Result<PathBuf, Failure> {
+    let text = finding.to_ron().map_err(io::Error::other)?;
+    let title = format!("{} {}", finding.plan.name(), finding.judgement.check).to_lowercase();
+    let words: Vec<_> =
+        title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let stem: String = words.join("-").chars().take(60).collect();
+    let mut path = folder.join(format!("{stem}.ron"));
+    for copy in 2.. {
+        if !path.exists() || std::fs::read_to_string(&path).is_ok_and(|old| old == text) {
+            break;
+        }
+        path = folder.join(format!("{stem}-{copy}.ron"));
+    }
+    write_file(&path, |out| out.write_all(text.as_bytes()))?;
+    Ok(path)
+}

@@ -1,0 +1,32 @@
+//! `backstay list`
+
+use std::io;
+
+use backstay_scenarios::library;
+use serde_json::json;
+
+use super::Failure;
+use super::output::{print_json, write_table};
+use crate::{Registry, Verdict};
+
+#[derive(clap::Args)]
+pub(super) struct List {
+    /// Print the list as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl List {
+    pub(super) fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
+        let stories = library::all().filter(|story| registry.protocol(&story.protocol()).is_some());
+        if self.json {
+            let describe = |story: library::Story| json!({"name": story.name, "protocol": story.protocol(), "summary": story.summary()});
+            print_json(&stories.map(describe).collect::<Vec<_>>())?;
+        } else {
+            let rows: Vec<_> =
+                stories.map(|story| vec![story.name.clone(), story.summary().into()]).collect();
+            write_table(&mut io::stdout().lock(), 2, &rows)?;
+        }
+        Ok(Verdict::Pass)
+    }
+}

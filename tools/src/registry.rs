@@ -1,0 +1,18 @@
+//! The built-in protocols, by name.
+
+use std::path::Path;
+
+use backstay_actors::kv::Store;
+use backstay_protocols::two_host::TwoHost;
+
+use crate::{InputError, Plan, Registry};
+
+/// The built-in protocols. [`Registry::with`] adds others.
+pub fn registry() -> Registry {
+    Registry::default().with::<TwoHost<Store>>("two-host")
+}
+
+/// Loads a scenario of a built-in protocol from a path, or by its bundled name.
+pub fn load(scenario: impl AsRef<Path>) -> Result<Plan, InputError> {
+    registry().load(scenario)
+}
