@@ -2,6 +2,7 @@
 
 pub mod histories;
 pub mod timing;
+pub mod workloads;
 
 use std::path::PathBuf;
 
