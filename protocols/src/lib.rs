@@ -1,3 +1,4 @@
 //! Replication protocols, written against the same site API that users have.
 
+pub mod reliable;
 pub mod two_host;
