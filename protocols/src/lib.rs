@@ -1,4 +1,5 @@
 //! Replication protocols, written against the same site API that users have.
 
+pub mod placement;
 pub mod reliable;
 pub mod two_host;

@@ -6,9 +6,11 @@ mod failure;
 mod list;
 mod new;
 pub mod output;
+mod place;
 mod progress;
 mod run;
 mod scenario;
+mod study;
 
 use std::process::ExitCode;
 
@@ -41,6 +43,11 @@ enum Command {
     Explore(explore::Explore),
     /// Check a Jepsen history for linearizability
     Check(check::Check),
+    /// Plan where replicas should go, from a snapshot or an access log
+    Place(place::Place),
+    /// Rerun a paper's experiment beside its published result
+    #[command(subcommand)]
+    Study(study::Study),
 }
 
 impl Command {
@@ -51,6 +58,8 @@ impl Command {
             Self::Run(command) => command.execute(registry),
             Self::Explore(command) => command.execute(registry),
             Self::Check(command) => command.execute(),
+            Self::Place(command) => command.execute(),
+            Self::Study(study) => study.execute(),
         }
     }
 }

@@ -23,6 +23,7 @@ mod cell;
 mod column;
 mod number;
 mod split;
+mod time;
 
 use std::cell::OnceCell;
 
@@ -30,6 +31,7 @@ pub use cell::{Cell, Row};
 pub use column::{Column, Field};
 pub(crate) use number::parse_quantity;
 pub use number::{KILOBYTES, MILLISECONDS, Units};
+pub use time::SECONDS;
 
 use super::{InputError, Source};
 use number::DecimalMark;

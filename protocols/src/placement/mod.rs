@@ -1,0 +1,3 @@
+//! Deciding where replicas go.
+
+pub mod spring;

@@ -1,0 +1,158 @@
+//! `backstay place`: where should the replicas go, and how do they get there?
+
+mod access_log;
+mod plan;
+mod report;
+mod snapshot_file;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use backstay_protocols::placement::spring::{Algorithm, Options, Problem, Snapshot, Solution};
+use backstay_scenarios::check::Verdict;
+use backstay_scenarios::inputs::{InputError, Source};
+use clap::{Args, ValueEnum};
+use indicatif::ProgressBar;
+use serde::Serialize;
+
+use super::failure::Failure;
+use super::output::{print_json, write_file};
+use access_log::LogOptions;
+use plan::{EarlierPlan, Plan};
+
+const LARGEST_INPUT_MIB: u64 = 512;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  backstay place snapshot.json --out plan.json
+  backstay place accesses.csv --latency regions.csv --min-copies 2")]
+pub(super) struct Place {
+    /// A snapshot in JSON or RON, or an access log with the columns site, fragment, op and kb
+    #[arg(value_name = "SNAPSHOT")]
+    input: PathBuf,
+    /// Write the plan to this file, as JSON
+    #[arg(long, value_name = "PLAN")]
+    out: Option<PathBuf>,
+    /// How to search
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    algorithm: AlgorithmName,
+    /// Search for this long, such as 30s, in place of a fixed amount of work
+    #[arg(long, value_name = "T", value_parser = humantime::parse_duration)]
+    time: Option<Duration>,
+    /// Mend an earlier plan, starting from the fragments whose accesses have changed
+    #[arg(long, value_name = "PLAN", conflicts_with_all = ["algorithm", "time"])]
+    resume: Option<PathBuf>,
+    /// Keep this many copies of each fragment that states no minimum of its own
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    min_copies: Option<u16>,
+    /// Make a change only if it gains this many times what it ships
+    #[arg(long, value_name = "X", default_value_t = 1.0)]
+    friction: f64,
+    /// The seed of the search
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    /// Write the snapshot that was solved, to edit its sizes and constraints
+    #[arg(long, value_name = "FILE")]
+    save_snapshot: Option<PathBuf>,
+    #[command(flatten)]
+    log: LogOptions,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+enum AlgorithmName {
+    /// Iterated search with group moves
+    #[default]
+    Spring,
+    /// The algorithm of Visinescu's thesis, as published
+    Thesis,
+    /// A proof of the optimum, for small cases
+    Exact,
+}
+
+impl Place {
+    pub(super) fn execute(self) -> Result<Verdict, Failure> {
+        let source = Source::read(&self.input, LARGEST_INPUT_MIB)?;
+        let min_copies = self.min_copies.map(usize::from);
+        let (mut snapshot, assumptions) = match self.log.read(&source, min_copies.unwrap_or(1))? {
+            Some(read) => read,
+            None => (snapshot_file::read(&source)?, Vec::new()),
+        };
+        snapshot.min_copies = min_copies.or(snapshot.min_copies);
+        let explain = |error| snapshot_file::explain(&error, &snapshot, &source);
+        let problem = Problem::new(&snapshot).map_err(explain)?;
+        let fingerprints = problem.fingerprints();
+        let earlier = self
+            .resume
+            .as_deref()
+            .map(|path| EarlierPlan::read(path, &snapshot, &problem, &fingerprints));
+        let solution = self.solve(&problem, earlier.transpose()?).map_err(explain)?;
+
+        let plan =
+            Plan::new(self.algorithm, &snapshot, &problem, &solution, &fingerprints, assumptions);
+        self.save(&snapshot, &plan)?;
+        if self.json {
+            print_json(&plan)?;
+        } else {
+            let mut out = io::BufWriter::new(io::stdout().lock());
+            report::write(&mut out, &plan, self.out.as_deref())?;
+            out.flush()?;
+        }
+        let unproven = self.algorithm == AlgorithmName::Exact && !solution.proven;
+        Ok(if unproven { Verdict::Inconclusive } else { Verdict::Pass })
+    }
+
+    fn solve(
+        &self,
+        problem: &Problem,
+        earlier: Option<EarlierPlan>,
+    ) -> Result<Solution, backstay_protocols::placement::spring::Error> {
+        let started = Instant::now();
+        let time_is_up = self.time.map(|time| move || started.elapsed() >= time);
+        let options = Options {
+            algorithm: match self.algorithm {
+                AlgorithmName::Spring => Algorithm::Spring,
+                AlgorithmName::Thesis => Algorithm::Thesis,
+                AlgorithmName::Exact => Algorithm::Exact,
+            },
+            friction: self.friction,
+            seed: self.seed,
+            parallel: true,
+            time_is_up: time_is_up.as_ref().map(|check| check as _),
+            ..Options::default()
+        };
+        let spinner = ProgressBar::new_spinner().with_message("placing replicas");
+        spinner.enable_steady_tick(Duration::from_millis(200));
+        let solution = match earlier {
+            Some(earlier) => problem.resolve(&earlier.placement, &earlier.changed, &options),
+            None => problem.solve(&options),
+        };
+        spinner.finish_and_clear();
+        solution
+    }
+
+    fn save(&self, snapshot: &Snapshot, plan: &Plan) -> Result<(), InputError> {
+        let inputs = [Some(&self.input), self.log.latency.as_ref()];
+        let inputs: Vec<_> =
+            inputs.into_iter().flatten().filter_map(|path| path.canonicalize().ok()).collect();
+        for path in self.out.iter().chain(&self.save_snapshot) {
+            if path.is_file() && path.canonicalize().is_ok_and(|path| inputs.contains(&path)) {
+                let message = format!("writing {} would replace an input", path.display());
+                return Err(InputError::new(message).hint("choose another name"));
+            }
+        }
+        if let Some(path) = &self.save_snapshot {
+            write_file(path, |out| write_json(out, snapshot))?;
+        }
+        self.out.iter().try_for_each(|path| write_file(path, |out| write_json(out, plan)))
+    }
+}
+
+fn write_json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
+}

@@ -1,0 +1,176 @@
+//! The `place` and `study placement` commands, as a user runs them.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const SNAPSHOT: &str = r#"{"sites": [{"name": "a", "capacity_kb": 500}, {"name": "b"}],
+ "cost_ms_per_kb": [[0, 7], [7, 0]], "period_s": 600,
+ "fragments": [{"name": "f", "size_kb": 100, "replicas": ["a"]}],
+ "reads": [{"site": "b", "count": 40, "path": [{"fragment": "f", "kb": 10}]}],
+ "updates": [{"site": "b", "fragment": "f", "kb": 100}]}"#;
+
+const SNAPSHOT_RON: &str = r#"// The same in RON.
+Snapshot(sites: [(name: "a", capacity_kb: 500), (name: "b")],
+ cost_ms_per_kb: [[0, 7], [7, 0]], period_s: 600,
+ fragments: [(name: "f", size_kb: 100, replicas: ["a"])],
+ reads: [(site: "b", count: 40, path: [(fragment: "f", kb: 10)])],
+ updates: [(site: "b", fragment: "f", kb: 100)])"#;
+
+const LATENCY: &str = "from,to,rtt\noslo,lima,200\noslo,東京,240\nlima,東京,300\n";
+
+const LOG: &str = "\
+time,site,fragment,op,kb,count,query
+2026-03-30T10:00:00Z,oslo,users,update,2.5,900,
+2026-03-30T11:00:00Z,lima,carts,read,1,500,q1
+2026-03-30T11:00:00Z,lima,items,read,8,500,q1
+2026-04-01T10:00:00Z,東京,items,read,4,30,
+";
+
+struct Folder(TempDir);
+
+impl Folder {
+    fn with(input: &str) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        std::fs::write(folder.0.path().join("in"), input).unwrap();
+        std::fs::write(folder.0.path().join("rtt"), LATENCY).unwrap();
+        folder
+    }
+
+    /// The exit status, and all that was printed.
+    fn run(&self, arguments: &str) -> (i32, String) {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_backstay"));
+        let output = command.current_dir(&self.0).args(arguments.split(' ')).output().unwrap();
+        (
+            output.status.code().unwrap(),
+            String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+        )
+    }
+
+    fn json(&self, arguments: &str) -> Value {
+        let (status, printed) = self.run(&format!("{arguments} --json"));
+        assert_eq!(status, 0, "{printed}");
+        serde_json::from_str(&printed).unwrap()
+    }
+}
+
+#[test]
+fn the_report_has_the_costs_the_payback_and_the_steps() {
+    let expected = "\
+Cost of the workload:
+  before     3500 ms
+  after         0 ms  -100.0%
+  migration   700 ms
+  total       700 ms
+
+The migration pays for itself after 2m of this workload.
+Fragments: 1. Copies: 1. Fragments with only one copy: 1.
+
+Steps, in order:
+  1.  copy  f  a -> b  100.0 KB
+  2.  drop  f  at a
+";
+    for snapshot in [SNAPSHOT, SNAPSHOT_RON] {
+        assert_eq!(Folder::with(snapshot).run("place in"), (0, expected.to_owned()));
+    }
+}
+
+#[test]
+fn a_written_plan_can_be_resumed_and_never_replaces_its_input() {
+    let folder = Folder::with(SNAPSHOT);
+    let plan = folder.json("place in --algorithm exact --min-copies 2 --out plan");
+    assert_eq!((&plan["replicas"], &plan["proven"]), (&json!({"f": ["a", "b"]}), &json!(true)));
+    let written = std::fs::read_to_string(folder.0.path().join("plan")).unwrap();
+    assert_eq!(serde_json::from_str::<Value>(&written).unwrap(), plan);
+    assert_eq!(folder.json("place in --resume plan --min-copies 2")["total"], plan["total"]);
+    assert_eq!(folder.json("place in --resume plan")["replicas"], json!({"f": ["b"]}));
+    assert_eq!(folder.run("place in --out ./in").0, 2);
+    assert_eq!(folder.json("place in --time 20ms")["total"], 700.0);
+}
+
+#[test]
+fn an_access_log_gives_a_plan_however_it_was_saved() {
+    let folder = Folder::with(LOG);
+    let plan = folder.json("place in --latency rtt --save-snapshot saved");
+    assert_eq!(
+        plan["replicas"],
+        json!({"users": ["oslo"], "carts": ["lima"], "items": ["lima", "東京"]})
+    );
+    assert_eq!(plan["initial"], 500.0 * 100.0 + 120.0 * 120.0);
+    assert_eq!(plan["payback_s"], plan["payback_periods"].as_f64().unwrap() * 172_800.0);
+    assert!(plan["assumptions"][1].as_str().unwrap().contains("heaviest: oslo"));
+    assert_eq!(folder.json("place saved")["total"], plan["total"]);
+
+    let typed = "\u{feff}Accesses in March\r\n\r\nQuery ID;Site;Fragment;Operation;KB;Count;Time\r\n\
+                 ;oslo;users;WRITE;2,5;900;30/03/2026 10:00\r\n;;;;;;\r\nq1;lima;carts;Select;1 KB;500;\r\n\
+                 q1;Lima;items;join;8000 B;500;\r\n;東京;items;get;4;30;01/04/2026 10:00\r\n";
+    assert_eq!(Folder::with(typed).json("place in --latency rtt"), plan);
+}
+
+#[test]
+fn bad_input_exits_with_its_cause_and_place() {
+    let with_latency = "place in --latency rtt";
+    let dates = LOG
+        .replace("2026-03-30T", "01/03/2026 ")
+        .replace("2026-04-01T", "02/03/2026 ")
+        .replace('Z', "");
+    for (input, arguments, expected) in [
+        (
+            SNAPSHOT.replace(r#""fragment": "f", "kb": 10}"#, r#""fragment": "ff", "kb": 10}"#),
+            "place in",
+            ["in:4:", "did you mean `f`?"],
+        ),
+        (
+            SNAPSHOT_RON.replace(r#"["a"]"#, r#"["a", "c"]"#),
+            "place in",
+            ["in:4:", "there is no site `c`"],
+        ),
+        (SNAPSHOT_RON.replace("[7, 0]", "[-7, 0]"), "place in", ["in:3:", "a cost must be from 0"]),
+        (SNAPSHOT.replace("size_kb", "size"), "place in", ["in:3:", "unknown field `size`"]),
+        (SNAPSHOT.to_owned(), "place in --min-copies 3", ["in:3:", "needs 3 copies"]),
+        (LOG.to_owned(), "place in", ["is an access log", "--latency"]),
+        (LOG.replace("oslo", "olso"), with_latency, ["in:2:22", "did you mean `oslo`?"]),
+        (LOG.replace("update", "merge"), with_latency, ["in:2:33", "neither a read nor an update"]),
+        (LOG.replace("lima,items", "oslo,items"), with_latency, ["in:4:44", "another site"]),
+        (LOG.replace("04-01", "04-31"), with_latency, ["in:5:1", "is not a time"]),
+        (dates, with_latency, ["in:5:1", "more than one order"]),
+    ] {
+        let (status, printed) = Folder::with(&input).run(arguments);
+        assert!(
+            status == 2 && expected.iter().all(|part| printed.contains(part)),
+            "{input}\n{printed}"
+        );
+    }
+}
+
+#[test]
+fn the_study_proves_each_validation_case() {
+    let study = Folder::with("").json("study placement --table 4.2");
+    let rows = study["rows"].as_array().unwrap();
+    assert_eq!((rows.len(), &rows[0]["published"]["ratio"]), (8, &json!(0.79)));
+    for row in rows {
+        assert_eq!(
+            (&row["exact"]["proven"], &row["exact"]["total"]),
+            (&json!(true), &row["spring"]["total"])
+        );
+        assert!(row["thesis"]["total"].as_f64() >= row["exact"]["total"].as_f64());
+    }
+}
+
+#[test]
+#[ignore = "reads the public data"]
+fn a_day_of_wikipedia_edits_gives_a_plan_with_its_assumptions() {
+    let data = std::env::var_os("BACKSTAY_DATA").expect("BACKSTAY_DATA is set");
+    let folder = Folder::with("");
+    for (from, to) in
+        [("workloads/wikipedia-edits.csv", "in"), ("latency/cloudping/p50.json", "rtt")]
+    {
+        std::fs::copy(Path::new(&data).join(from), folder.0.path().join(to)).unwrap();
+    }
+    let plan = folder.json("place in --latency rtt");
+    assert!(plan["total"].as_f64() < plan["initial"].as_f64());
+    assert!(plan["replicas"]["ja.wikipedia"][0].as_str().unwrap().starts_with("ap-northeast"));
+    assert!(plan["assumptions"].to_string().contains("starting placement"));
+}
