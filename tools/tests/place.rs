@@ -23,7 +23,7 @@ const LATENCY: &str = "from,to,rtt\noslo,lima,200\noslo,東京,240\nlima,東京,
 
 const LOG: &str = "\
 time,site,fragment,op,kb,count,query
-2026-03-30T10:00:00Z,oslo,users,update,2.5,900,
+2026-03-30T10:00:00Z,oslo,users,update,2.5,9000,
 2026-03-30T11:00:00Z,lima,carts,read,1,500,q1
 2026-03-30T11:00:00Z,lima,items,read,8,500,q1
 2026-04-01T10:00:00Z,東京,items,read,4,30,
@@ -104,7 +104,7 @@ fn an_access_log_gives_a_plan_however_it_was_saved() {
     assert_eq!(folder.json("place saved")["total"], plan["total"]);
 
     let typed = "\u{feff}Accesses in March\r\n\r\nQuery ID;Site;Fragment;Operation;KB;Count;Time\r\n\
-                 ;oslo;users;WRITE;2,5;900;30/03/2026 10:00\r\n;;;;;;\r\nq1;lima;carts;Select;1 KB;500;\r\n\
+                 ;oslo;users;WRITE;2,5;9000;30/03/2026 10:00\r\n;;;;;;\r\nq1;lima;carts;Select;1 KB;500;\r\n\
                  q1;Lima;items;join;8000 B;500;\r\n;東京;items;get;4;30;01/04/2026 10:00\r\n";
     assert_eq!(Folder::with(typed).json("place in --latency rtt"), plan);
 }
@@ -173,4 +173,29 @@ fn a_day_of_wikipedia_edits_gives_a_plan_with_its_assumptions() {
     assert!(plan["total"].as_f64() < plan["initial"].as_f64());
     assert!(plan["replicas"]["ja.wikipedia"][0].as_str().unwrap().starts_with("ap-northeast"));
     assert!(plan["assumptions"].to_string().contains("starting placement"));
+}
+
+#[test]
+#[ignore = "runs the reference scripts that lie beside the public data"]
+fn proven_optima_are_reached_and_the_reference_scorer_agrees() {
+    let data = std::env::var_os("BACKSTAY_DATA").expect("BACKSTAY_DATA is set");
+    let scripts = Path::new(&data).join("../placement").canonicalize().unwrap();
+    let python = |folder: &Folder, script: &str, arguments: &str| {
+        let mut command = Command::new("python3");
+        command.current_dir(&folder.0).arg(scripts.join(script)).args(arguments.split(' '));
+        String::from_utf8(command.output().unwrap().stdout).unwrap()
+    };
+    let reference = std::fs::read_to_string(scripts.join("reference.tsv")).unwrap();
+    let proven: Vec<_> = reference.lines().filter(|line| line.ends_with("yes")).collect();
+    assert_eq!(proven.len(), 10);
+    for line in proven {
+        let cells: Vec<_> = line.split('\t').collect();
+        let folder = Folder::with(&python(&Folder::with(""), "generate.py", cells[1]));
+        let plan = folder.json("place in --out plan");
+        let score: Value = serde_json::from_str(&python(&folder, "score.py", "in plan")).unwrap();
+        for field in ["initial", "energy", "migration", "total"] {
+            assert_eq!(plan[field].as_f64(), score[field].as_f64(), "{field} of {}", cells[0]);
+        }
+        assert_eq!(plan["total"].as_f64(), cells[4].parse().ok(), "{}", cells[0]);
+    }
 }
