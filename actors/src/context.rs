@@ -21,6 +21,7 @@ pub(crate) struct Frame {
     pub(crate) now: Time,
     pub(crate) random: Random,
     pub(crate) wants_notes: bool,
+    pub(crate) wants_order: bool,
 }
 
 /// One thing that a handler asked for. Each has a method of the same name on [`Context`].
@@ -37,6 +38,8 @@ pub enum Effect<S: Site> {
     Compact(Box<Compaction<S::Record>>),
     Note(String),
     Sometimes(&'static str),
+    Applied(u64, RequestId),
+    Gauge(&'static str, u64),
 }
 
 /// New records to stand in place of old ones.
@@ -148,8 +151,13 @@ impl<S: Site> Context<'_, S> {
 
     /// Replaces all that was written so far, atomically. Like a write, it needs a sync.
     pub fn compact(&mut self, records: Vec<S::Record>) {
-        let everything = Compaction { records, replaces: Rc::new(|_| true) };
-        self.perform(Effect::Compact(Box::new(everything)));
+        self.compact_only(records, |_| true);
+    }
+
+    /// As [`compact`](Self::compact), but replaces only some records, such as all but a child's.
+    pub fn compact_only(&mut self, records: Vec<S::Record>, replaces: fn(&S::Record) -> bool) {
+        let compaction = Compaction { records, replaces: Rc::new(replaces) };
+        self.perform(Effect::Compact(Box::new(compaction)));
     }
 
     /// Adds a line to the trace, which faults can wait for. It is formatted only if needed.
@@ -162,6 +170,28 @@ impl<S: Site> Context<'_, S> {
     /// Marks a situation that testing ought to reach. List it in [`Site::SOMETIMES`].
     pub fn sometimes(&mut self, mark: &'static str) {
         self.perform(Effect::Sometimes(mark));
+    }
+
+    /// Says that a request has this position, from 1, in the site's order, and always will.
+    /// `SameOrder` and `SerialReplay` judge these reports. Repeating one does no harm.
+    #[inline]
+    pub fn applied(&mut self, position: u64, request: RequestId) {
+        if self.frame.wants_order {
+            self.perform(Effect::Applied(position, request));
+        }
+    }
+
+    /// Reports a level, such as the length of a queue. The run keeps the highest of each name.
+    pub fn gauge(&mut self, name: &'static str, level: u64) {
+        self.perform(Effect::Gauge(name, level));
+    }
+
+    /// Runs a handler as if there were only the first `sites` sites, for a child that they run.
+    pub fn among<T>(&mut self, sites: u32, handler: impl FnOnce(&mut Self) -> T) -> T {
+        let all = std::mem::replace(&mut self.frame.sites, sites);
+        let value = handler(self);
+        self.frame.sites = all;
+        value
     }
 
     /// Carries out an effect, such as one that was held back or intercepted.
@@ -219,6 +249,8 @@ impl<P: Site, C: Site> Nesting<P, C> {
             }
             Effect::Note(text) => Effect::Note(text),
             Effect::Sometimes(mark) => Effect::Sometimes(mark),
+            Effect::Applied(position, request) => Effect::Applied(position, request),
+            Effect::Gauge(name, level) => Effect::Gauge(name, level),
         }
     }
 }

@@ -13,6 +13,10 @@ pub enum Check {
     Durable,
     /// All running replicas end with the same contents.
     Converged,
+    /// No two sites give one position in their order of updates to different requests.
+    SameOrder,
+    /// That order has each acknowledged update once, and replaying it gives every final state.
+    SerialReplay,
     /// Once the faults have run out, no client is left waiting.
     Progress,
     /// Whenever no fault is active, every client completes an operation within this time.

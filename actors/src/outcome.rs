@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::fault::Fault;
 use crate::history::Operation;
-use crate::{Site, SiteId, Time};
+use crate::{Order, Site, SiteId, Time};
 
 /// A finished run.
 pub struct Outcome<S: Site> {
@@ -41,6 +41,10 @@ pub struct Summary {
     pub violations: BTreeMap<&'static str, (Time, String)>,
     /// How often each `sometimes` mark was reached.
     pub marks: BTreeMap<&'static str, u64>,
+    /// The highest level that each gauge reached on any site.
+    pub peaks: BTreeMap<&'static str, u64>,
+    /// The order in which sites applied requests, if a check needed it.
+    pub order: Order,
 }
 
 /// The messages of one kind.

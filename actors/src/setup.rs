@@ -37,6 +37,8 @@ pub struct Stage {
     pub faults: Vec<Scripted>,
     /// The names of the invariants to check.
     pub invariants: Vec<String>,
+    /// Whether to keep the order in which sites apply requests.
+    pub records_order: bool,
     /// The time in which faults can start.
     pub duration: Duration,
     /// How long clients then get to show progress, once the faults have run out.
@@ -136,6 +138,7 @@ impl Stage {
             },
             faults: Vec::new(),
             invariants: Vec::new(),
+            records_order: false,
             duration,
             recovery: Duration::ZERO,
             settle: Duration::ZERO,

@@ -75,6 +75,12 @@ pub trait Site: Sized + 'static {
         Ok(())
     }
 
+    /// Refuses a sort of request that this configuration cannot serve, before the run begins.
+    /// The loader fills in the problem's path.
+    fn admits(_config: &Self::Config, _request: &Request<Self>) -> Result<(), Problem> {
+        Ok(())
+    }
+
     /// The protocol's longest timeout. Runs get time for many of these to recover and settle.
     fn patience(_config: &Self::Config) -> Duration {
         Duration::ZERO

@@ -30,7 +30,11 @@ impl<S: Site> WriteAhead<S> {
             self.held.extend(cx.effects.extract_if(.., |effect| {
                 matches!(
                     effect,
-                    Effect::Send(..) | Effect::Reply(..) | Effect::Refuse(_) | Effect::Refer(..)
+                    Effect::Send(..)
+                        | Effect::Reply(..)
+                        | Effect::Refuse(_)
+                        | Effect::Refer(..)
+                        | Effect::Applied(..)
                 )
             }));
             if !self.is_dirty {

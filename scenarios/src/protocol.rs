@@ -122,6 +122,7 @@ fn configure<S: Site>(scenario: &Scenario, setting: &Setting) -> Result<Configur
     }
     let mut config: S::Config = typed("config", scenario.config.as_ref())?;
     S::configure(&mut config, setting)?;
+    admit::<S>(&config, &mix, &workload.script)?;
     Ok(Configured {
         guarantees: S::guarantees(&config),
         invariants: S::invariants(&config).iter().map(|invariant| invariant.name()).collect(),
@@ -129,6 +130,20 @@ fn configure<S: Site>(scenario: &Scenario, setting: &Setting) -> Result<Configur
         patience: S::patience(&config),
         config: Part::new(config),
     })
+}
+
+/// Refuses a workload that asks for what the configuration cannot serve.
+fn admit<S: Site>(config: &S::Config, mix: &Mix<S>, script: &[StepSpec]) -> Result<(), Problem> {
+    for (field, request) in mix.samples().iter().filter(|_| script.is_empty()) {
+        let at_field = |problem| Problem { path: format!("workload.mix.{field}"), ..problem };
+        S::admits(config, request).map_err(at_field)?;
+    }
+    for (position, request) in script.iter().filter_map(|step| step.op.get()).enumerate() {
+        let at_step =
+            |problem| Problem { path: format!("workload.script[{position}].op"), ..problem };
+        S::admits(config, request).map_err(at_step)?;
+    }
+    Ok(())
 }
 
 fn start<S: Site>(plan: &Plan, stage: Stage, timebase: Timebase) -> Box<dyn Run + '_> {

@@ -7,6 +7,7 @@ use rand::RngExt;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+pub use super::sweep::{Change, Sweep, Test};
 use crate::{Key, Problem, Service, Turn, Workload};
 
 /// The store's contents.
@@ -28,6 +29,10 @@ pub enum Op {
     Multiply(Key, i64),
     /// Sets the second value if the key holds the first; otherwise answers with what it holds.
     Cas(Key, Option<i64>, i64),
+    /// Adds this percentage of the value, rounded towards zero, and answers with the sum.
+    AddPercent(Key, i64),
+    /// Changes the records that pass a test, and answers with their number.
+    Where(Box<Sweep>),
 }
 
 /// A response.
@@ -42,15 +47,18 @@ pub enum Answer {
 }
 
 impl Op {
-    /// The key that it concerns.
-    pub fn key(&self) -> &Key {
-        let (Self::Get(key)
-        | Self::Put(key, _)
-        | Self::Delete(key)
-        | Self::Add(key, _)
-        | Self::Multiply(key, _)
-        | Self::Cas(key, ..)) = self;
-        key
+    /// The key that it concerns, unless it is a predicate update, which may concern any.
+    pub fn key(&self) -> Option<&Key> {
+        match self {
+            Self::Get(key)
+            | Self::Put(key, _)
+            | Self::Delete(key)
+            | Self::Add(key, _)
+            | Self::Multiply(key, _)
+            | Self::Cas(key, ..)
+            | Self::AddPercent(key, _) => Some(key),
+            Self::Where(_) => None,
+        }
     }
 }
 
@@ -98,6 +106,14 @@ impl Service for Store {
             }
             Op::Add(key, amount) => self.update(key, |value| value.wrapping_add(*amount)),
             Op::Multiply(key, factor) => self.update(key, |value| value.wrapping_mul(*factor)),
+            Op::AddPercent(key, percent) => {
+                self.update(key, |value| Change::AddPercent(*percent).of(value))
+            }
+            Op::Where(sweep) => {
+                let targets = sweep.targets(self);
+                targets.iter().for_each(|key| _ = self.update(key, |value| sweep.change.of(value)));
+                Answer::Value(targets.len() as i64)
+            }
         }
     }
 
@@ -127,6 +143,10 @@ pub struct Mix {
     pub multiply: u32,
     #[serde(default, skip_serializing_if = "is_zero")]
     pub cas: u32,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub add_percent: u32,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub predicate: u32,
 }
 
 fn is_zero(weight: &u32) -> bool {
@@ -136,13 +156,45 @@ fn is_zero(weight: &u32) -> bool {
 /// Includes `add`, because only an update that is not idempotent shows a retry applied twice.
 impl Default for Mix {
     fn default() -> Self {
-        Self { get: 50, put: 30, delete: 0, add: 10, multiply: 0, cas: 10 }
+        Self {
+            get: 50,
+            put: 30,
+            delete: 0,
+            add: 10,
+            multiply: 0,
+            cas: 10,
+            add_percent: 0,
+            predicate: 0,
+        }
     }
 }
 
 impl Mix {
-    fn weights(&self) -> [u64; 6] {
-        [self.get, self.put, self.delete, self.add, self.multiply, self.cas].map(u64::from)
+    const FIELDS: [&str; 8] =
+        ["get", "put", "delete", "add", "multiply", "cas", "add_percent", "predicate"];
+
+    fn weights(&self) -> [u64; 8] {
+        let Self { get, put, delete, add, multiply, cas, add_percent, predicate } = *self;
+        [get, put, delete, add, multiply, cas, add_percent, predicate].map(u64::from)
+    }
+
+    /// An operation of the sort that this one of `FIELDS` weighs.
+    fn op(sort: usize, key: Key, fresh: i64, seen: Option<i64>, small: impl FnOnce() -> i64) -> Op {
+        match sort {
+            0 => Op::Get(key),
+            1 => Op::Put(key, fresh),
+            2 => Op::Delete(key),
+            3 => Op::Add(key, small()),
+            // An odd factor never wraps a value round to zero.
+            4 => Op::Multiply(key, 3),
+            5 => Op::Cas(key, seen, fresh),
+            6 => Op::AddPercent(key, 10),
+            // A bound at a value that was seen lately splits the records.
+            _ => {
+                let (test, change) = (Test::AtLeast(seen.unwrap_or(0)), Change::Add(small()));
+                Op::Where(Box::new(Sweep { field: None, test, update: None, change }))
+            }
+        }
     }
 }
 
@@ -161,31 +213,29 @@ impl Workload<Store> for Mix {
             ticket -= weights[drawn];
             drawn += 1;
         }
-        match drawn {
-            0 => Op::Get(key),
-            1 => Op::Put(key, fresh),
-            2 => Op::Delete(key),
-            3 => Op::Add(key, turn.random.random_range(1..=9)),
-            // An odd factor never wraps a value round to zero.
-            4 => Op::Multiply(key, 3),
-            _ => Op::Cas(key.clone(), seen.get(&key).copied(), fresh),
-        }
+        let seen = seen.get(&key).copied();
+        Self::op(drawn, key, fresh, seen, || turn.random.random_range(1..=9))
     }
 
     fn observe(&self, seen: &mut Self::Memory, op: &Op, answer: &Answer) {
-        if self.cas == 0 {
-            return;
-        }
+        let Some(key) = op.key().filter(|_| self.cas > 0 || self.predicate > 0) else { return };
         match (op, answer) {
             (_, Answer::Value(value)) | (Op::Put(_, value) | Op::Cas(.., value), Answer::Done) => {
-                seen.insert(op.key().clone(), *value)
+                seen.insert(key.clone(), *value)
             }
-            _ => seen.remove(op.key()),
+            _ => seen.remove(key),
         };
     }
 
+    fn samples(&self) -> Vec<(&'static str, Op)> {
+        let sorts = (0..Self::FIELDS.len()).filter(|&sort| self.weights()[sort] > 0);
+        sorts
+            .map(|sort| (Self::FIELDS[sort], Self::op(sort, Key::numbered(0), 1, None, || 1)))
+            .collect()
+    }
+
     fn validate(&self) -> Result<(), Problem> {
-        if self.weights() == [0; 6] {
+        if self.weights() == [0; 8] {
             let hint = "give an operation a weight, as in `(get: 50, put: 50)`";
             return Err(Problem::new("", "the mix has no operations", hint));
         }

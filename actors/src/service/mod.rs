@@ -2,6 +2,7 @@
 
 mod key;
 pub mod kv;
+mod sweep;
 
 use std::fmt::Debug;
 use std::hash::Hash;
@@ -53,6 +54,11 @@ pub trait Workload<V: Service>: Data + Default + Sync {
 
     /// Lets a client learn from an answer.
     fn observe(&self, _memory: &mut Self::Memory, _request: &V::Request, _response: &V::Response) {}
+
+    /// One request of each sort that it makes, with the field that asks for that sort.
+    fn samples(&self) -> Vec<(&'static str, V::Request)> {
+        Vec::new()
+    }
 
     /// Refuses settings that cannot work. Paths are relative to `mix`.
     fn validate(&self) -> Result<(), Problem> {

@@ -7,7 +7,7 @@ use crate::context::Frame;
 use crate::node::{Change, Due, Node};
 use crate::random::Purpose;
 use crate::trace::{Act, Category};
-use crate::{Cluster, Context, Duration, Effect, Invariant, Site, SiteId};
+use crate::{Cluster, Context, Duration, Effect, Invariant, Placing, Site, SiteId};
 
 impl<S: Site> World<S> {
     pub(super) fn start_site(&mut self, id: SiteId) {
@@ -94,6 +94,7 @@ impl<S: Site> World<S> {
             now: self.now,
             random: self.seed.keyed(Purpose::Site, (id.0, 0), self.now, index),
             wants_notes: self.recorder.is_some() || !self.faults.watching.is_empty(),
+            wants_order: self.stage.records_order,
         }
     }
 
@@ -175,6 +176,13 @@ impl<S: Site> World<S> {
                 self.watch(id, Sighting::Note(&text));
             }
             Effect::Sometimes(mark) => *self.summary.marks.entry(mark).or_default() += 1,
+            Effect::Applied(position, request) => {
+                self.summary.order.report(position, Placing { site: id, request });
+            }
+            Effect::Gauge(name, level) => {
+                let peak = self.summary.peaks.entry(name).or_default();
+                *peak = level.max(*peak);
+            }
         }
     }
 

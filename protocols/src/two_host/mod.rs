@@ -268,6 +268,7 @@ impl<V: Service, R: Rules> TwoHost<V, R> {
         while self.log.commit().index < index
             && let Some((id, response)) = self.log.apply_next()
         {
+            cx.applied(self.log.commit().index.0, id);
             if self.log.commit().index > answered {
                 cx.reply(id, response);
             }

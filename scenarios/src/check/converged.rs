@@ -29,7 +29,7 @@ pub(super) fn check<S: Site>(running: &[(SiteId, S)]) -> Finding {
 }
 
 /// Each state where they first differ.
-fn difference<V: Service>(one: &V, other: &V) -> [String; 2] {
+pub(super) fn difference<V: Service>(one: &V, other: &V) -> [String; 2] {
     const BEFORE: usize = 30;
     const SHOWN: usize = 90;
 

@@ -38,13 +38,18 @@ pub(super) fn check<S: Site>(outcome: &Outcome<S>) -> Finding {
     }
 }
 
-/// Whether the cluster has served nothing since the last fault began or ended.
+/// Whether the cluster has served nothing since the last fault began or ended, or only reads while
+/// clients were left waiting.
 fn has_stalled<S: Site>(outcome: &Outcome<S>) -> bool {
     let changes = outcome.summary.episodes.iter().map(|fault| fault.end.unwrap_or(fault.start));
     let last_change = changes.max().unwrap_or(Time::ZERO);
-    let later = outcome.history.iter().rev().map(|operation| operation.timing);
-    let mut later = later.take_while(|timing| timing.invoked.time > last_change);
-    !outcome.restored.is_empty() && !later.any(|timing| timing.status == Status::Ok)
+    let later = outcome.history.iter().rev();
+    let mut later = later.take_while(|operation| operation.timing.invoked.time > last_change);
+    let shows_progress = |operation: &Operation<S::Service>| {
+        operation.timing.status == Status::Ok
+            && (outcome.summary.stalled.is_empty() || !S::Service::is_read(&operation.request))
+    };
+    !outcome.restored.is_empty() && !later.any(shows_progress)
 }
 
 #[allow(clippy::ptr_arg, reason = "a slice cannot be downcast")]

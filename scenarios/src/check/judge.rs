@@ -6,7 +6,7 @@ use backstay_actors::history::Status;
 use backstay_actors::{Check, Halt, Outcome, Site};
 use serde::Serialize;
 
-use super::{Verdict, converged, deterministic, durable, liveness, ordering};
+use super::{Verdict, converged, deterministic, durable, liveness, ordering, sequence};
 use crate::Plan;
 
 /// One check's answer, with its reason.
@@ -94,6 +94,8 @@ fn apply<S: Site>(check: &Check, plan: &Plan, outcome: &Outcome<S>) -> Finding {
         Check::Linearizable => ordering::linearizable(&outcome.history),
         Check::Durable => durable::check(outcome),
         Check::Converged => converged::check(&outcome.running),
+        Check::SameOrder => sequence::same_order(outcome),
+        Check::SerialReplay => sequence::serial_replay(outcome),
         Check::Progress => liveness::progress(summary, &mut timings()),
         Check::RecoversWithin(limit) => {
             liveness::recovers_within(*limit, plan.roster().clients(), summary, &mut timings())

@@ -8,6 +8,7 @@ pub mod linearizability;
 mod liveness;
 mod ordering;
 pub(crate) mod registers;
+mod sequence;
 mod verdict;
 
 pub(crate) use judge::judge;

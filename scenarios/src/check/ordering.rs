@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::Verdict;
 use super::judge::Finding;
 use super::linearizability::{self, Budget, Call, Model, Outcome, RegisterOp};
-use super::registers::{as_store_history, register_op};
+use super::registers::{as_store_history, register_key, register_op};
 
 /// The budget follows the history's length, so that one hard short run cannot hold up the explorer.
 const BASE_STEPS: u64 = 20_000_000;
@@ -51,7 +51,10 @@ pub(super) fn explain<V: Service>(history: &Vec<Operation<V>>, claim: Claim<V>) 
         steps: BASE_STEPS + STEPS_PER_OPERATION * chosen.len() as u64,
         ..Budget::default()
     };
-    let outcome = match as_store_history(history) {
+    let are_registers = |operations: &&Vec<Operation<Store>>| {
+        chosen.iter().all(|&index| register_key(&operations[index].request).is_some())
+    };
+    let outcome = match as_store_history(history).filter(are_registers) {
         Some(operations) => {
             let state = state.and_then(|state| (state as &dyn Any).downcast_ref());
             match register_calls(operations, &chosen, trusts_answers, state, &mut endings) {
@@ -123,19 +126,20 @@ fn register_calls(
     let mut calls = Vec::with_capacity(chosen.len());
     for &index in chosen {
         let Operation { timing, request, response } = &history[index];
+        let key = register_key(request).ok_or(index)?;
         let op = match (request, response) {
             (Op::Cas(.., new), Some(Answer::Done)) if !trusts_answers => {
                 RegisterOp::Write(Some(*new))
             }
             // It changed nothing, which a read that never returned says best.
             (Op::Cas(..), Some(_)) if !trusts_answers => {
-                let op = (number(request.key()), RegisterOp::Read(None));
+                let op = (number(key), RegisterOp::Read(None));
                 calls.push(Call { returned: None, ..call(timing, op) });
                 continue;
             }
             _ => register_op(request, response.as_ref().filter(|_| trusts_answers)).ok_or(index)?,
         };
-        calls.push(call(timing, (number(request.key()), op)));
+        calls.push(call(timing, (number(key), op)));
     }
     if let Some(state) = state {
         state.0.keys().for_each(|key| _ = number(key));

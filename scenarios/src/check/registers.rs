@@ -2,9 +2,9 @@
 
 use std::any::Any;
 
-use backstay_actors::Service;
 use backstay_actors::history::Operation;
 use backstay_actors::kv::{Answer, Op, Store};
+use backstay_actors::{Key, Service};
 
 use super::linearizability::{CasOutcome, RegisterOp};
 
@@ -14,6 +14,11 @@ pub(crate) fn as_store_history<V: Service>(
     history: &Vec<Operation<V>>,
 ) -> Option<&Vec<Operation<Store>>> {
     (history as &dyn Any).downcast_ref()
+}
+
+/// The key of an operation that the model of a register covers.
+pub(crate) fn register_key(request: &Op) -> Option<&Key> {
+    request.key().filter(|_| !matches!(request, Op::AddPercent(..)))
 }
 
 /// An operation with its answer, if known. `None` if no such request can have that answer.

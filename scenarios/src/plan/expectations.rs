@@ -25,3 +25,7 @@ pub(super) fn invariants(checks: &[Check]) -> Vec<String> {
     };
     checks.iter().filter_map(name).collect()
 }
+
+pub(super) fn need_order(checks: &[Check]) -> bool {
+    checks.iter().any(|check| matches!(check.property(), Check::SameOrder | Check::SerialReplay))
+}

@@ -89,6 +89,7 @@ impl Plan {
             pace,
             faults: scenario.faults.clone(),
             invariants: expectations::invariants(&expect),
+            records_order: expectations::need_order(&expect),
             recovery: scenario.recovery.unwrap_or(promised.fold(usual_recovery, Duration::max)),
             settle: scenario.settle.unwrap_or((beat * 100).max(pace.retry * 10)),
             recording: Recording::default(),

@@ -4,7 +4,7 @@ use backstay_actors::Service;
 use backstay_actors::history::{Moment, Operation, Status, Timing};
 
 use crate::check::linearizability::Call;
-use crate::check::registers::{as_store_history, register_op};
+use crate::check::registers::{as_store_history, register_key, register_op};
 use crate::jepsen::{Exported, write_edn};
 use crate::schema::Part;
 
@@ -43,6 +43,9 @@ impl<V: Service> History for Vec<Operation<V>> {
         let mut processes = rustc_hash::FxHashMap::default();
         let mut exported = Vec::with_capacity(operations.len());
         for operation @ Operation { timing, request, response } in operations {
+            let key = register_key(request).ok_or_else(|| {
+                io::Error::other(format!("{operation} has no form in a Jepsen history"))
+            })?;
             let op = register_op(request, response.as_ref()).ok_or_else(|| {
                 io::Error::other(format!("{operation} has an answer of the wrong sort"))
             })?;
@@ -51,7 +54,7 @@ impl<V: Service> History for Vec<Operation<V>> {
             let next_process = processes.len() as u32;
             exported.push(Exported {
                 process: *processes.entry(timing.id.session).or_insert(next_process),
-                key: request.key().as_str(),
+                key: key.as_str(),
                 call: Call { invoked: timing.invoked.tick, returned: ended.map(|at| at.tick), op },
                 invoked_ns: nanos(timing.invoked),
                 returned_ns: ended.map(nanos),
