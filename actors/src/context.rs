@@ -3,29 +3,55 @@
 use std::fmt::Display;
 use std::rc::Rc;
 
-use crate::node::Clock;
-use crate::random::Random;
+use crate::node::{Clock, Draws};
+use crate::random::{Purpose, Random, Seed};
 use crate::{Duration, RequestId, Response, Site, SiteId, Time};
 
 /// What a handler may know and do. Its effects take place in order when it returns.
 pub struct Context<'a, S: Site> {
     pub(crate) frame: &'a mut Frame,
     pub(crate) clock: &'a Clock,
+    pub(crate) draws: &'a mut Draws,
     pub(crate) effects: &'a mut Vec<Effect<S>>,
 }
 
 /// The part of a context that a parent shares with its children.
 pub(crate) struct Frame {
-    pub(crate) id: SiteId,
-    pub(crate) sites: u32,
-    pub(crate) now: Time,
-    pub(crate) random: Random,
+    seed: Seed,
+    sites: u32,
+    id: SiteId,
+    now: Time,
+    /// Started when the handler first asks for it.
+    random: Option<Random>,
     pub(crate) wants_notes: bool,
     pub(crate) wants_order: bool,
 }
 
+impl Frame {
+    pub(crate) fn new(seed: Seed, sites: u32, wants_order: bool) -> Self {
+        Self {
+            seed,
+            sites,
+            id: SiteId(0),
+            now: Time::ZERO,
+            random: None,
+            wants_notes: false,
+            wants_order,
+        }
+    }
+
+    /// Readies the frame for a new handler.
+    #[inline(always)]
+    pub(crate) fn enter(&mut self, id: SiteId, now: Time) -> &mut Self {
+        (self.id, self.now, self.random) = (id, now, None);
+        self
+    }
+}
+
 /// One thing that a handler asked for. Each has a method of the same name on [`Context`].
+// A tag of its own keeps the message in one piece, which is far cheaper to move.
 #[allow(missing_docs)]
+#[repr(u32)]
 pub enum Effect<S: Site> {
     Send(SiteId, S::Message),
     Reply(RequestId, Response<S>),
@@ -96,13 +122,16 @@ impl<S: Site> Context<'_, S> {
     /// A generator whose draws follow from the scenario's seed.
     #[inline]
     pub fn random(&mut self) -> &mut Random {
-        &mut self.frame.random
+        let Frame { seed, id, now, .. } = *self.frame;
+        let start = || seed.keyed(Purpose::Site, (id.0, 0), now, self.draws.next(now));
+        self.frame.random.get_or_insert_with(start)
     }
 
     /// Sends a message. One to this site itself arrives at once, whatever the network does.
     #[inline]
     pub fn send(&mut self, to: SiteId, message: S::Message) {
-        self.perform(Effect::Send(to, message));
+        // `push` would build the effect on the stack first, and copying it from there stalls.
+        self.effects.extend(std::iter::once_with(|| Effect::Send(to, message)));
     }
 
     /// Sends a message to every other site.
@@ -130,7 +159,7 @@ impl<S: Site> Context<'_, S> {
     /// Sets a timer, in place of any equal one.
     #[inline]
     pub fn set_timer(&mut self, timer: S::Timer, after: Duration) {
-        self.perform(Effect::SetTimer(timer, after));
+        self.effects.extend(std::iter::once_with(|| Effect::SetTimer(timer, after)));
     }
 
     /// Cancels a timer, if it is set.
@@ -206,8 +235,12 @@ impl<S: Site> Context<'_, S> {
         handler: impl FnOnce(&mut Context<C>) -> T,
     ) -> (T, Vec<Effect<C>>) {
         let mut effects = Vec::new();
-        let value =
-            handler(&mut Context { frame: self.frame, clock: self.clock, effects: &mut effects });
+        let value = handler(&mut Context {
+            frame: self.frame,
+            clock: self.clock,
+            draws: self.draws,
+            effects: &mut effects,
+        });
         (value, effects)
     }
 

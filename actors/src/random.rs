@@ -3,12 +3,46 @@
 //! There is no generator for a whole run. Each draw is keyed by what it is for, so a change early
 //! in a run leaves unrelated later draws as they were.
 
-use rand::{Rng, RngExt, SeedableRng};
+use std::convert::Infallible;
+
+use rand::rand_core::utils::fill_bytes_via_next_word;
+use rand::{Rng, RngExt, TryRng};
 
 use crate::{Duration, Time};
 
 /// The generator that sites and workloads get: SplitMix64.
-pub type Random = rand_xoshiro::SplitMix64;
+///
+/// Every message starts one, and `rand_xoshiro`'s cannot be started without a call.
+#[derive(Clone, Debug)]
+pub struct Random(u64);
+
+impl Random {
+    /// The generator with this state.
+    pub fn new(state: u64) -> Self {
+        Self(state)
+    }
+}
+
+impl TryRng for Random {
+    type Error = Infallible;
+
+    #[inline]
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        Ok(mixed ^ mixed >> 31)
+    }
+
+    #[inline]
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        Ok((self.next_u64() >> 32) as u32)
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        fill_bytes_via_next_word(bytes, || self.try_next_u64())
+    }
+}
 
 /// What a draw is for.
 #[derive(Clone, Copy, Debug)]
@@ -38,7 +72,7 @@ pub struct Seed(u64);
 impl Seed {
     /// The source for a scenario's `seed`.
     pub fn new(seed: u64) -> Self {
-        Self(Random::seed_from_u64(seed).next_u64())
+        Self(Random::new(seed).next_u64())
     }
 
     /// The generator for one purpose, one pair of actors, one instant and one count within it.
@@ -46,8 +80,10 @@ impl Seed {
     pub fn keyed(self, purpose: Purpose, pair: (u32, u32), time: Time, index: u32) -> Random {
         let join = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
         let when = fold(self.0 ^ time.as_nanos() as u64, 0xa076_1d64_78bd_642f);
-        let who = fold(when ^ join(pair.0, pair.1), 0xe703_7ed1_a0b4_28db);
-        Random::seed_from_u64(fold(who ^ join(purpose as u32, index), 0x8ebc_6af0_9c88_c6e3))
+        let who = join(pair.0, pair.1).wrapping_mul(0xe703_7ed1_a0b4_28db);
+        let which = join(purpose as u32, index).wrapping_mul(0x8ebc_6af0_9c88_c6e3);
+        // The three parts are hashed side by side, and the generator's own mixing joins them.
+        Random((when ^ who).wrapping_add(which))
     }
 }
 
@@ -57,10 +93,10 @@ fn fold(value: u64, odd: u64) -> u64 {
     product as u64 ^ (product >> 64) as u64
 }
 
-/// A length from `low` to `high`, each as likely as any other.
+/// A length from `low` up to `high`, which is no less, each as likely as any other.
 #[inline]
 pub fn between(random: &mut Random, low: Duration, high: Duration) -> Duration {
-    let choices = u128::from((high - low).as_nanos()) + 1;
+    let choices = u128::from(high.as_nanos().wrapping_sub(low.as_nanos()).wrapping_add(1));
     low + Duration::from_nanos(((u128::from(random.next_u64()) * choices) >> 64) as u64)
 }
 
@@ -111,7 +147,7 @@ mod tests {
     #[test]
     fn the_generator_is_splitmix64() {
         // The reference implementation's first outputs from a state of zero.
-        let mut random = Random::seed_from_u64(0);
+        let mut random = Random::new(0);
         assert_eq!(random.next_u64(), 0xe220_a839_7b1d_cdaf);
         assert_eq!(random.next_u64(), 0x6e78_9e6a_a1b9_65f4);
     }
@@ -121,13 +157,13 @@ mod tests {
         let mut random = Seed::new(7).keyed(Purpose::Link, (1, 2), Time::from_nanos(3), 4);
         let mean = Duration::from_millis(10);
         let draws = (random.next_u64(), exponential(&mut random, mean).as_nanos());
-        assert_eq!(draws, (0, 0));
+        assert_eq!(draws, (18275730341524746469, 3032881));
     }
 
     #[test]
     fn zipf_ranks_have_their_weights() {
         for exponent in [0.0, 0.99, 1.0, 2.0] {
-            let mut random = Random::seed_from_u64(1);
+            let mut random = Random::new(1);
             let mut counts = [0.0; 5];
             for _ in 0..100_000 {
                 counts[zipf(&mut random, 5, exponent) as usize] += 1e-5;

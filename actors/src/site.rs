@@ -59,6 +59,11 @@ pub trait Site: Sized + 'static {
         None
     }
 
+    /// The site's state for people to read, as a few named values.
+    fn state(&self) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+
     /// Whether the site has this request, applied or logged, if it keeps track. With an answer,
     /// `Durable` also finds lost updates that were overwritten later, and can search disks.
     fn holds(&self, _request: RequestId) -> Option<bool> {

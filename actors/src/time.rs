@@ -136,7 +136,7 @@ impl Add<Duration> for Time {
     type Output = Self;
     #[inline]
     fn add(self, length: Duration) -> Self {
-        Self(self.0.saturating_add_unsigned(length.0))
+        Self(self.0.saturating_add(length.0.min(i64::MAX as u64) as i64))
     }
 }
 

@@ -28,13 +28,7 @@ impl<S: Site> Kernel<S> {
         let goal = self.events().saturating_add(events);
         self.world.guarded(|world| {
             while world.summary.events < goal && !world.over {
-                let Some((time, event)) = world.queue.pop() else { return world.over = true };
-                if let Some(batch) = world.queue.fresh_batch() {
-                    // Touching these together overlaps their cache misses.
-                    let nodes = batch.filter_map(|event| world.nodes.get(event.actor.index()));
-                    std::hint::black_box(nodes.fold(0, |sum, node| sum ^ node.touch()));
-                }
-                world.handle(Time::from_nanos(time as i64), event);
+                world.handle_next();
             }
         });
         !self.world.over

@@ -42,13 +42,14 @@ pub(crate) struct Queue<E> {
     shift: u32,
     /// The first bucket that has not been emptied.
     cursor: u64,
-    in_calendar: usize,
+    /// In buckets before this, a lone event is sure to be next. It is zero while `due` has any.
+    clear_until: u64,
     /// The contents of emptied buckets, in order; those from `taken` on have yet to leave.
     due: Vec<Ticket>,
     taken: usize,
     outside: BinaryHeap<Reverse<Ticket>>,
 
-    /// Recent delays, by their number of bits.
+    /// A sample of recent delays, by their number of bits.
     delays: [u32; 65],
     /// Work that a better calendar might have saved, and how much of it prompts a look.
     waste: usize,
@@ -67,7 +68,7 @@ impl<E> Queue<E> {
             occupied: vec![0; FEWEST_BUCKETS / 64],
             shift: 15,
             cursor: 0,
-            in_calendar: 0,
+            clear_until: 0,
             due: Vec::new(),
             taken: 0,
             outside: BinaryHeap::new(),
@@ -81,39 +82,50 @@ impl<E> Queue<E> {
         self.len
     }
 
+    /// Adds the event that `make` returns. It is called last, and writes straight into its slot.
     #[inline(always)]
-    pub(crate) fn push(&mut self, time: u64, event: E) {
+    pub(crate) fn push(&mut self, time: u64, make: impl FnOnce() -> E) {
         if self.free == NONE {
             self.grow();
         }
         let ticket = Ticket { time, order: self.pushed, slot: self.free };
-        let slot = &mut self.slots[ticket.slot as usize];
-        self.free = slot.next;
-        (slot.time, slot.order) = (time, ticket.order);
-        // A free slot is empty, and saying so spares a check for an old event to drop.
-        std::mem::forget(slot.event.replace(event));
         self.pushed += 1;
         self.len += 1;
-        let bits = &mut self.delays[64 - time.saturating_sub(self.now).leading_zeros() as usize];
-        *bits = bits.wrapping_add(1);
-        self.file(ticket);
+        if (ticket.order as u32).wrapping_mul(0x9e37_79b9) >> 27 == 0 {
+            self.sample(time);
+        }
+        let next = self.file(ticket);
+        let slot = &mut self.slots[ticket.slot as usize];
+        self.free = std::mem::replace(&mut slot.next, next);
+        (slot.time, slot.order) = (time, ticket.order);
+        // A free slot is empty, and saying so spares a check for an old event to drop.
+        std::mem::forget(slot.event.replace(make()));
     }
 
-    #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<(u64, E)> {
-        let index = self.next_slot()?;
+        let (time, place) = self.advance(|_| {})?;
+        Some((time, place.take()?))
+    }
+
+    /// The next event, still in its slot, from which the caller must take it. In a large queue,
+    /// `prepare` sees each event some time before it is due.
+    #[inline(always)]
+    pub(crate) fn advance(&mut self, prepare: impl FnMut(&E)) -> Option<(u64, &mut Option<E>)> {
+        let index = match self.next_if_evident() {
+            Some(index) => index,
+            None => self.next_slot(prepare)?,
+        };
         let slot = &mut self.slots[index as usize];
         slot.next = std::mem::replace(&mut self.free, index);
         self.len -= 1;
         self.now = slot.time;
-        Some((slot.time, slot.event.take()?))
+        Some((slot.time, &mut slot.event))
     }
 
-    /// The events of a batch that was just fetched, so that the caller can fetch what they need.
-    #[inline]
-    pub(crate) fn fresh_batch(&self) -> Option<impl Iterator<Item = &E>> {
-        let event = |ticket: &Ticket| self.slots[ticket.slot as usize].event.as_ref();
-        (self.len > LARGE && self.taken == 1).then(|| self.due[1..].iter().filter_map(event))
+    #[cold]
+    fn sample(&mut self, time: u64) {
+        let count = &mut self.delays[64 - time.saturating_sub(self.now).leading_zeros() as usize];
+        *count = count.saturating_add(1);
     }
 
     #[cold]
@@ -125,53 +137,80 @@ impl<E> Queue<E> {
         self.slots.push(Slot { time: 0, order: 0, next: NONE, event: None });
     }
 
+    /// Files a ticket, and returns the slot that follows its own in its bucket.
     #[inline(always)]
-    fn file(&mut self, ticket: Ticket) {
+    fn file(&mut self, ticket: Ticket) -> u32 {
         let bucket = ticket.time >> self.shift;
-        if bucket >= self.cursor && bucket - self.cursor < self.heads.len() as u64 {
-            let at = bucket as usize & (self.heads.len() - 1);
-            self.slots[ticket.slot as usize].next =
-                std::mem::replace(&mut self.heads[at], ticket.slot);
-            self.occupied[at / 64] |= 1 << (at % 64);
-            self.in_calendar += 1;
-        } else {
-            self.file_outside(ticket);
+        if bucket.wrapping_sub(self.cursor) >= self.heads.len() as u64 {
+            self.file_outside(ticket.time, ticket.order, ticket.slot);
+            return NONE;
         }
+        let at = bucket as usize & (self.heads.len() - 1);
+        self.occupied[at / 64] |= 1 << (at % 64);
+        std::mem::replace(&mut self.heads[at], ticket.slot)
     }
 
     #[inline(never)]
-    fn file_outside(&mut self, ticket: Ticket) {
-        self.waste += usize::from(ticket.time > self.now);
-        self.outside.push(Reverse(ticket));
+    fn file_outside(&mut self, time: u64, order: u64, slot: u32) {
+        self.waste += usize::from(time > self.now);
+        self.clear_until = self.clear_until.min(time >> self.shift);
+        self.outside.push(Reverse(Ticket { time, order, slot }));
     }
 
+    /// The usual case in a small queue: one event in a bucket close by, and no rival.
     #[inline(always)]
-    fn next_slot(&mut self) -> Option<u32> {
+    fn next_if_evident(&mut self) -> Option<u32> {
+        let at = self.cursor as usize & (self.heads.len() - 1);
+        let word = &mut self.occupied[at / 64];
+        let bits = *word >> (at % 64);
+        let distance = bits.trailing_zeros();
+        let bucket = self.cursor + u64::from(distance);
+        if bits == 0 || bucket >= self.clear_until {
+            return None;
+        }
+        let at = at + distance as usize;
+        let head = &mut self.heads[at];
+        if self.slots[*head as usize].next != NONE {
+            return None;
+        }
+        *word ^= 1 << (at % 64);
+        self.cursor = bucket + 1;
+        Some(std::mem::replace(head, NONE))
+    }
+
+    #[inline(never)]
+    fn next_slot(&mut self, mut prepare: impl FnMut(&E)) -> Option<u32> {
         if self.taken == self.due.len() {
             if self.waste > self.patience {
                 self.redraw();
             }
-            let outside = self.outside.peek().map_or(u64::MAX, |top| top.0.time >> self.shift);
-            let bucket = if self.in_calendar == 0 { u64::MAX } else { self.first_occupied() };
-            if outside < bucket || self.in_calendar == 0 {
-                let Reverse(ticket) = self.outside.pop()?;
-                self.cursor = self.cursor.max(outside);
-                return Some(ticket.slot);
+            let is_calendar_empty = self.len == self.outside.len();
+            let bucket = if is_calendar_empty { u64::MAX } else { self.first_occupied() };
+            if self.first_outside() < bucket || is_calendar_empty {
+                self.cursor = self.cursor.max(self.outside.peek()?.0.time >> self.shift);
+            } else {
+                let head = self.empty_bucket(bucket);
+                self.fetch(head);
+                if self.len > LARGE {
+                    let event = |ticket: &Ticket| self.slots[ticket.slot as usize].event.as_ref();
+                    self.due.iter().filter_map(event).for_each(&mut prepare);
+                }
             }
-            let head = self.empty_bucket(bucket);
-            // The usual case: one event, and nothing to compare it with.
-            if self.len <= LARGE && bucket < outside && self.slots[head as usize].next == NONE {
-                self.in_calendar -= 1;
-                return Some(head);
+        }
+        let ticket = match self.due.get(self.taken) {
+            Some(&due) if self.outside.peek().is_none_or(|top| due < top.0) => {
+                self.taken += 1;
+                due
             }
-            self.fetch(head);
-        }
-        let ticket = self.due[self.taken];
-        if self.outside.peek().is_some_and(|top| top.0 < ticket) {
-            return self.outside.pop().map(|top| top.0.slot);
-        }
-        self.taken += 1;
+            _ => self.outside.pop()?.0,
+        };
+        let is_plain = self.taken == self.due.len() && self.len <= LARGE;
+        self.clear_until = if is_plain { self.first_outside() } else { 0 };
         Some(ticket.slot)
+    }
+
+    fn first_outside(&self) -> u64 {
+        self.outside.peek().map_or(u64::MAX, |top| top.0.time >> self.shift)
     }
 
     #[inline(always)]
@@ -197,7 +236,7 @@ impl<E> Queue<E> {
     }
 
     /// Moves the bucket that began at `head` to `due` and, in a large queue, those after it.
-    #[inline(never)]
+    #[inline(always)]
     fn fetch(&mut self, head: u32) {
         self.due.clear();
         self.taken = 0;
@@ -238,7 +277,6 @@ impl<E> Queue<E> {
             next = slot.next;
         }
         let bucket = &mut self.due[start..];
-        self.in_calendar -= bucket.len();
         match bucket {
             [_] => {}
             [first, second] => (*first, *second) = (*first.min(second), *first.max(second)),
@@ -266,7 +304,7 @@ impl<E> Queue<E> {
             self.patience = self.patience.saturating_mul(2).min(self.len.max(1 << 16));
         } else {
             self.patience = self.patience.max(self.len);
-            (self.shift, self.cursor, self.in_calendar) = (shift, self.now >> shift, 0);
+            (self.shift, self.cursor, self.clear_until) = (shift, self.now >> shift, 0);
             self.heads = vec![NONE; buckets];
             self.occupied = vec![0; buckets / 64];
             self.due.clear();
@@ -274,7 +312,7 @@ impl<E> Queue<E> {
             self.outside.clear();
             for index in 0..self.slots.len() {
                 let Slot { time, order, event: Some(_), .. } = self.slots[index] else { continue };
-                self.file(Ticket { time, order, slot: index as u32 });
+                self.slots[index].next = self.file(Ticket { time, order, slot: index as u32 });
             }
         }
         self.waste = 0;
@@ -285,14 +323,14 @@ impl<E> Queue<E> {
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
-    use rand::{RngExt, SeedableRng};
+    use rand::RngExt;
 
     use super::*;
     use crate::random::Random;
 
     /// Each phase has a scale of delays, in bits, and a size for the queue to move towards.
     fn agrees_with_heap(seed: u64, phases: &[(u32, usize)]) {
-        let mut random = Random::seed_from_u64(seed);
+        let mut random = Random::new(seed);
         let (mut queue, mut oracle) = (Queue::new(), BinaryHeap::new());
         let (mut now, mut order) = (0u64, 0u64);
         for &(bits, size) in phases {
@@ -305,7 +343,7 @@ mod tests {
                         3..10 => now + (1 << bits),
                         _ => now + random.random_range(0..=1 << bits),
                     };
-                    queue.push(time, order);
+                    queue.push(time, || order);
                     oracle.push(Reverse((time, order)));
                     order += 1;
                 } else {

@@ -1,3 +1,4 @@
+use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::Duration;
@@ -19,13 +20,21 @@ pub enum Delay {
 }
 
 impl Delay {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn draw(&self, random: &mut Random) -> Duration {
         match *self {
             Self::Uniform(low, high) => random::between(random, low, high),
             Self::Fixed(delay) => delay,
-            Self::Exponential(mean) => random::exponential(random, mean),
-            Self::Normal(..) | Self::LogNormal(..) => self.at_deviate(random::normal(random)),
+            // A generator of its own lets the caller's stay in a register.
+            _ => self.draw_curved(Random::new(random.next_u64())),
+        }
+    }
+
+    #[inline(never)]
+    fn draw_curved(&self, mut random: Random) -> Duration {
+        match *self {
+            Self::Exponential(mean) => random::exponential(&mut random, mean),
+            _ => self.at_deviate(random::normal(&mut random)),
         }
     }
 

@@ -101,7 +101,7 @@ impl Network {
     }
 
     /// Decides a message's fate. It depends on nothing but its arguments, in any host.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fate(&self, link: &Link, from: SiteId, to: SiteId, random: &mut Random) -> Fate {
         let mut delay = self.delay(link, from, to, random);
         while random::chance(random, link.loss) {
@@ -117,7 +117,7 @@ impl Network {
         Fate::Arrives(delay)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn delay(
         &self,
         link: &Link,

@@ -10,9 +10,10 @@ pub(crate) use clock::Clock;
 pub(crate) use disk::{Change, Disk};
 pub(crate) use timers::{Due, Timers};
 
+use crate::context::Frame;
 use crate::setup::Hardware;
 use crate::world::Event;
-use crate::{Duration, Site, Time};
+use crate::{Context, Duration, Effect, Site, SiteId, Time};
 
 /// What every event touches. It is small, because large worlds are bound by memory.
 pub(crate) struct Node<S: Site> {
@@ -81,6 +82,20 @@ impl<S: Site> Node<S> {
     #[inline]
     pub(crate) fn clock(machine: &Option<Box<Machine<S>>>) -> &Clock {
         machine.as_ref().map_or(&Clock::PERFECT, |machine| &machine.clock)
+    }
+
+    /// Runs a handler of the site, which must be up.
+    #[inline(always)]
+    pub(crate) fn run(
+        &mut self,
+        frame: &mut Frame,
+        (id, now): (SiteId, Time),
+        effects: &mut Vec<Effect<S>>,
+        handler: impl FnOnce(&mut S, &mut Context<S>),
+    ) {
+        let site = self.site.as_mut().expect("only a site that is up gets events");
+        let (frame, clock) = (frame.enter(id, now), Self::clock(&self.machine));
+        handler(site, &mut Context { frame, clock, draws: &mut self.draws, effects });
     }
 
     /// Reads a little of each part, to bring the node into the cache.

@@ -17,6 +17,8 @@ pub(crate) struct Event<S: Site> {
     pub(crate) action: Action<S>,
 }
 
+// A tag of its own, here and in `Packet`, keeps a message in one piece, which is cheaper to move.
+#[repr(u32)]
 pub(crate) enum Action<S: Site> {
     Deliver(SiteId, Packet<S>),
     Timer(S::Timer),
@@ -58,6 +60,7 @@ pub(crate) enum Chore {
 /// What travels on a link.
 #[derive(Serialize)]
 #[serde(bound = "")]
+#[repr(u32)]
 pub(crate) enum Packet<S: Site> {
     Message(S::Message),
     Request(RequestId, Request<S>),

@@ -128,6 +128,7 @@ impl<S: Site> World<S> {
             }
         } else if scripted.when.is_some() {
             self.faults.watching.push(slot);
+            self.review_watchers();
         } else {
             self.faults.ready.push(slot);
         }
@@ -138,8 +139,15 @@ impl<S: Site> World<S> {
         self.seed.keyed(Purpose::Recurrence, (scripted as u32, site.0), self.now, index)
     }
 
-    #[cold]
+    #[inline(always)]
     pub(super) fn strike_ready(&mut self) {
+        while !self.faults.ready.is_empty() {
+            self.strike_each_ready();
+        }
+    }
+
+    #[cold]
+    fn strike_each_ready(&mut self) {
         for slot in std::mem::take(&mut self.faults.ready) {
             if self.phase <= Phase::Faulting {
                 match self.aim(slot) {
@@ -185,6 +193,7 @@ impl<S: Site> World<S> {
         let victims = self.victims(&fault);
         if victims.is_none() {
             self.faults.on_links.push((episode, LinkFault::new(&fault, &self.stage.roster)));
+            self.review_watchers();
         }
         self.faults.episodes.push((slot, end));
         let start = self.now;
@@ -213,6 +222,7 @@ impl<S: Site> World<S> {
             }),
             None => {
                 self.faults.on_links.retain(|(active, _)| *active != episode);
+                self.review_watchers();
                 self.wake_streams();
             }
         }

@@ -204,7 +204,7 @@ impl<S: Site> World<S> {
             for (timer, deadline, cause) in node.timers.list() {
                 let deadline = self.now + (deadline - self.now).times(stretch);
                 if self.nodes[id.index()].timers.set(&timer, deadline, cause) {
-                    self.schedule(deadline, id, Action::Timer(timer));
+                    self.postpone(id, &timer, deadline);
                 }
             }
         }

@@ -14,11 +14,15 @@ mod transit;
 mod triggers;
 
 use std::fmt::Display;
+use std::hint::black_box;
 
 use rustc_hash::FxHashMap;
 
 pub(crate) use event::{Action, Chore, DIRECTOR, Event, Packet};
 
+use panics::Doing;
+
+use crate::context::Frame;
 use crate::history::Operation;
 use crate::kernel::Queue;
 use crate::node::Node;
@@ -55,6 +59,11 @@ pub(crate) struct World<S: Site> {
     pub(crate) summary: Summary,
     config: S::Config,
     seed: Seed,
+    frame: Frame,
+    /// Whether no fault, trigger or trace needs to see messages arrive.
+    is_unwatched: bool,
+    /// Whether no fault, trigger or count needs to see messages leave.
+    is_transit_plain: bool,
     /// Kept between handlers for its allocation.
     effects: Vec<Effect<S>>,
     clients: clients::Clients<S>,
@@ -72,7 +81,7 @@ pub(crate) struct World<S: Site> {
     recorder: Option<Box<Recorder>>,
     /// The trace entry being handled, or 0.
     cause: u32,
-    doing: panics::Doing<S>,
+    doing: Doing<S>,
     /// The last instant that scheduled events for itself, and how many.
     burst: (Time, u64),
 }
@@ -80,6 +89,7 @@ pub(crate) struct World<S: Site> {
 impl<S: Site> World<S> {
     pub(crate) fn new(Setup { config, requests, stage }: Setup<S>) -> Self {
         let sites = stage.roster.sites() as usize;
+        let seed = Seed::new(stage.seed);
         let kinds = crate::message_kinds::<S>();
         let mut invariants = S::invariants(&config);
         invariants.retain(|invariant| stage.invariants.iter().any(|name| name == invariant.name()));
@@ -90,7 +100,10 @@ impl<S: Site> World<S> {
             over: false,
             summary: Summary::default(),
             config,
-            seed: Seed::new(stage.seed),
+            seed,
+            frame: Frame::new(seed, stage.roster.sites(), stage.records_order),
+            is_unwatched: false,
+            is_transit_plain: false,
             effects: Vec::with_capacity(16),
             clients: clients::Clients::new(requests, &stage.roster),
             history: Vec::new(),
@@ -104,10 +117,11 @@ impl<S: Site> World<S> {
             kinds,
             recorder: Recorder::new(&stage.recording, &stage.roster),
             cause: 0,
-            doing: panics::Doing::Start(SiteId(0)),
+            doing: Doing::Start(SiteId(0)),
             burst: (Time::ZERO, 0),
             stage,
         };
+        world.review_watchers();
         world.install_hardware();
         // Faults at time zero come first, so that they act on the very first messages.
         world.plan_faults();
@@ -116,7 +130,63 @@ impl<S: Site> World<S> {
         world
     }
 
+    /// Handles the queue's next event. When nothing watches or hinders it, it goes from its slot
+    /// straight to its site: each copy on the way would cost as much as all the rest.
     #[inline(always)]
+    pub(crate) fn handle_next(&mut self) {
+        let nodes = &self.nodes;
+        // Touching a batch of nodes together overlaps their cache misses.
+        let touch =
+            |event: &Event<S>| _ = black_box(nodes.get(event.actor.index()).map(Node::touch));
+        let Some((now, place)) = self.queue.advance(touch) else { return self.over = true };
+        self.now = Time::from_nanos(now as i64);
+        let Some(Event { actor, ref action, .. }) = *place else { return };
+        let node = self.nodes.get_mut(actor.index());
+        match (node.filter(|node| self.is_unwatched && !node.hindered), action) {
+            (Some(node), &Action::Deliver(from, Packet::Message(ref message))) => {
+                self.doing = Doing::Message { site: actor, from, kind: S::kind(message) as u32 };
+                node.run(&mut self.frame, (actor, self.now), &mut self.effects, |site, cx| {
+                    match place.take() {
+                        Some(Event {
+                            action: Action::Deliver(_, Packet::Message(message)),
+                            ..
+                        }) => {
+                            site.on_message(from, message, cx);
+                        }
+                        _ => unreachable!("it was a message a moment ago"),
+                    }
+                });
+            }
+            (Some(_), Action::Timer(_)) => {
+                let Some(Event { action: Action::Timer(timer), .. }) = place.take() else { return };
+                if self.fires(actor, &timer).is_none() {
+                    return;
+                }
+                self.doing = Doing::Timer(actor, timer.clone());
+                let (node, at) = (&mut self.nodes[actor.index()], (actor, self.now));
+                node.run(&mut self.frame, at, &mut self.effects, |site, cx| {
+                    site.on_timer(timer, cx)
+                });
+            }
+            _ => {
+                let Some(event) = place.take() else { return };
+                return self.handle(self.now, event);
+            }
+        }
+        self.conclude_inline(actor);
+        self.strike_ready();
+    }
+
+    /// Notes a change in what watches messages.
+    fn review_watchers(&mut self) {
+        let recording = &self.stage.recording;
+        let faults = self.faults.concern_messages();
+        self.is_unwatched = !faults && self.recorder.is_none();
+        self.is_transit_plain = !faults && !recording.bytes && !recording.openings;
+        self.frame.wants_notes = self.recorder.is_some() || !self.faults.watching.is_empty();
+    }
+
+    #[inline(never)]
     pub(crate) fn handle(&mut self, now: Time, event: Event<S>) {
         self.now = now;
         self.cause = event.cause;
@@ -125,9 +195,7 @@ impl<S: Site> World<S> {
             Action::Timer(timer) => self.timer_due(event.actor, timer),
             Action::Chore(chore) => self.do_chore(event.actor, chore),
         }
-        if !self.faults.ready.is_empty() {
-            self.strike_ready();
-        }
+        self.strike_ready();
     }
 
     #[inline(never)]
@@ -147,28 +215,39 @@ impl<S: Site> World<S> {
     }
 
     #[inline(always)]
-    fn schedule(&mut self, time: Time, actor: SiteId, action: Action<S>) {
+    fn schedule(&mut self, time: Time, actor: SiteId, action: impl FnOnce() -> Action<S>) {
+        self.schedule_with(time, actor, |_| action());
+    }
+
+    #[inline(always)]
+    fn schedule_with(
+        &mut self,
+        time: Time,
+        actor: SiteId,
+        action: impl FnOnce(&mut Vec<Effect<S>>) -> Action<S>,
+    ) {
         if time <= self.now || self.queue.len() >= limits::PENDING_EVENTS {
-            self.enforce_limits(actor, matches!(action, Action::Timer(_)));
+            self.enforce_limits(actor);
         }
-        self.queue.push(time.as_nanos() as u64, Event { actor, cause: self.cause, action });
+        let event = || Event { actor, cause: self.cause, action: action(&mut self.effects) };
+        self.queue.push(time.as_nanos() as u64, event);
     }
 
     #[inline(never)]
     fn plan(&mut self, time: Time, actor: SiteId, chore: Chore) {
-        self.schedule(time, actor, Action::Chore(chore));
+        self.schedule(time, actor, || Action::Chore(chore));
     }
 
     #[inline(never)]
-    fn enforce_limits(&mut self, actor: SiteId, is_timer: bool) {
+    fn enforce_limits(&mut self, actor: SiteId) {
         self.limit_pending(self.queue.len());
         let events = if self.burst.0 == self.now { self.burst.1 + 1 } else { 1 };
         self.burst = (self.now, events);
         let roster = &self.stage.roster;
         if events > limits::INSTANT_EVENTS + 16 * u64::from(roster.sites() + roster.clients()) {
-            let what = if is_timer { "a timer of" } else { "one for" };
             let whom = if actor == DIRECTOR { "a fault".into() } else { roster.name(actor) };
-            let last = format!("the last being {what} {whom}");
+            let [doer, event] = self.describe_doing();
+            let last = format!("the last for {whom}, after {doer} ran on {event}");
             self.halt(Halt::Livelock { time: self.now, events, last });
         }
     }

@@ -41,6 +41,7 @@ impl<S: Site> World<S> {
             Phase::Booting | Phase::Faulting => {
                 self.phase = Phase::Healing;
                 self.faults.watching.clear();
+                self.review_watchers();
                 let healed = self.faults.last_end(&self.summary.episodes).unwrap_or(self.now);
                 self.plan(healed.max(self.now), DIRECTOR, Chore::Phase);
             }

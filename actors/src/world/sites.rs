@@ -3,18 +3,17 @@
 use super::panics::Doing;
 use super::triggers::Sighting;
 use super::{Action, Packet, World};
-use crate::context::Frame;
 use crate::node::{Change, Due, Node};
-use crate::random::Purpose;
 use crate::trace::{Act, Category};
-use crate::{Cluster, Context, Duration, Effect, Invariant, Placing, Site, SiteId};
+use crate::{Cluster, Context, Duration, Effect, Invariant, Placing, Site, SiteId, Time};
 
 impl<S: Site> World<S> {
     pub(super) fn start_site(&mut self, id: SiteId) {
         self.cause = self.record(Category::Start, Some(id), "starts");
         let mut effects = std::mem::take(&mut self.effects);
         self.nodes[id.index()].site = Some(self.site_from_disk(id, &mut effects));
-        self.conclude(id, effects);
+        self.effects = effects;
+        self.conclude(id);
     }
 
     /// Every site as its disk would restore it. Nothing that they ask for is done.
@@ -25,15 +24,14 @@ impl<S: Site> World<S> {
 
     fn site_from_disk(&mut self, id: SiteId, effects: &mut Vec<Effect<S>>) -> S {
         self.doing = Doing::Start(id);
-        let mut frame = self.frame(id);
-        let machine = &self.nodes[id.index()].machine;
+        let Node { machine, draws, .. } = &mut self.nodes[id.index()];
         let disk = machine.as_ref().map(|machine| machine.disk.read()).unwrap_or_default();
-        let clock = Node::clock(machine);
-        S::start(&self.config, &disk, &mut Context { frame: &mut frame, clock, effects })
+        let (frame, clock) = (self.frame.enter(id, self.now), Node::clock(machine));
+        S::start(&self.config, &disk, &mut Context { frame, clock, draws, effects })
     }
 
     /// Gives a message to a site that is ready for it.
-    #[inline(always)]
+    #[inline]
     pub(super) fn hand_over(&mut self, from: SiteId, site: SiteId, packet: Packet<S>) {
         let kind = packet.kind(self.kinds.len());
         self.observe_arrival(from, site, kind, &packet);
@@ -42,19 +40,14 @@ impl<S: Site> World<S> {
                 self.doing = Doing::Message { site, from, kind: kind as u32 };
                 self.run(site, |site, cx| site.on_message(from, message, cx));
             }
-            packet => self.hand_over_request(site, packet),
+            Packet::Request(id, request) => {
+                self.doing = Doing::Request(site, id);
+                self.run(site, |site, cx| site.on_request(id, request, cx));
+            }
+            Packet::Reply(..) | Packet::Refusal(_) | Packet::Referral(_) => {}
         }
     }
 
-    #[inline(never)]
-    fn hand_over_request(&mut self, site: SiteId, packet: Packet<S>) {
-        if let Packet::Request(id, request) = packet {
-            self.doing = Doing::Request(site, id);
-            self.run(site, |site, cx| site.on_request(id, request, cx));
-        }
-    }
-
-    #[inline(always)]
     pub(super) fn timer_due(&mut self, id: SiteId, timer: S::Timer) {
         if self.nodes[id.index()].hindered {
             self.offer(id, Action::Timer(timer));
@@ -63,75 +56,79 @@ impl<S: Site> World<S> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn fire(&mut self, id: SiteId, timer: S::Timer) {
-        match self.nodes[id.index()].timers.fall_due(&timer, self.now) {
-            Due::Stale => {}
-            Due::Postponed(deadline) => self.schedule(deadline, id, Action::Timer(timer)),
-            Due::Fires { cause } => {
-                if self.recorder.is_some() {
-                    self.cause = cause;
-                    let text = format_args!("timer {timer:?}");
-                    self.cause = self.record(Category::Timer, Some(id), text);
-                }
-                self.run_timer(id, timer);
-            }
+        if let Some(cause) = self.fires(id, &timer) {
+            self.cause = cause;
+            self.cause = self.record(Category::Timer, Some(id), format_args!("timer {timer:?}"));
+            self.run_timer(id, timer);
         }
     }
 
-    #[inline]
+    /// The cause of a timer whose event fell due, unless it was cancelled or postponed.
+    #[inline(always)]
+    pub(super) fn fires(&mut self, id: SiteId, timer: &S::Timer) -> Option<u32> {
+        match self.nodes[id.index()].timers.fall_due(timer, self.now) {
+            Due::Fires { cause } => return Some(cause),
+            Due::Postponed(deadline) => self.postpone(id, timer, deadline),
+            Due::Stale => {}
+        }
+        None
+    }
+
+    #[inline(never)]
+    pub(super) fn postpone(&mut self, id: SiteId, timer: &S::Timer, deadline: Time) {
+        self.schedule(deadline, id, || Action::Timer(timer.clone()));
+    }
+
     pub(super) fn run_timer(&mut self, id: SiteId, timer: S::Timer) {
         self.doing = Doing::Timer(id, timer.clone());
         self.run(id, |site, cx| site.on_timer(timer, cx));
     }
 
-    #[inline(always)]
-    fn frame(&mut self, id: SiteId) -> Frame {
-        let index = self.nodes[id.index()].draws.next(self.now);
-        Frame {
-            id,
-            sites: self.nodes.len() as u32,
-            now: self.now,
-            random: self.seed.keyed(Purpose::Site, (id.0, 0), self.now, index),
-            wants_notes: self.recorder.is_some() || !self.faults.watching.is_empty(),
-            wants_order: self.stage.records_order,
-        }
-    }
-
-    #[inline(always)]
     fn run(&mut self, id: SiteId, handler: impl FnOnce(&mut S, &mut Context<S>)) {
-        let mut frame = self.frame(id);
-        let Node { site: Some(site), machine, .. } = &mut self.nodes[id.index()] else { return };
-        let mut effects = std::mem::take(&mut self.effects);
-        let clock = Node::clock(machine);
-        handler(site, &mut Context { frame: &mut frame, clock, effects: &mut effects });
-        self.conclude(id, effects);
+        self.nodes[id.index()].run(&mut self.frame, (id, self.now), &mut self.effects, handler);
+        self.conclude(id);
     }
 
+    /// `conclude_inline`, for the callers that are not worth a copy of it.
+    #[inline(never)]
+    fn conclude(&mut self, id: SiteId) {
+        self.conclude_inline(id);
+    }
+
+    /// Carries out what a handler asked for.
     #[inline(always)]
-    fn conclude(&mut self, id: SiteId, mut effects: Vec<Effect<S>>) {
+    pub(super) fn conclude_inline(&mut self, id: SiteId) {
         self.summary.events += 1;
-        if !effects.is_empty() {
-            self.perform_all(id, &mut effects);
-        }
-        // What stands in its place is empty, and saying so spares a check.
-        std::mem::forget(std::mem::replace(&mut self.effects, effects));
-        self.observe_change(id);
-    }
-
-    #[inline]
-    fn perform_all(&mut self, id: SiteId, effects: &mut Vec<Effect<S>>) {
-        for effect in effects.drain(..) {
-            match effect {
-                Effect::Send(to, message) => {
-                    assert!(to.index() < self.nodes.len(), "there is no site {} to send to", to.0);
-                    let index = self.nodes[id.index()].draws.next(self.now);
-                    self.transmit(id, to, index, Packet::Message(message));
-                }
-                Effect::SetTimer(timer, after) => self.set_timer(id, timer, after),
-                other => self.perform(id, other),
+        let mut position = 0;
+        while let Some(effect) = self.effects.get(position) {
+            let take = |effects: &mut Vec<_>| {
+                std::mem::replace(&mut effects[position], Effect::Sometimes(""))
+            };
+            if let &Effect::Send(to, ref message) = effect {
+                assert!(to.index() < self.nodes.len(), "there is no site {} to send to", { to.0 });
+                let index = self.nodes[id.index()].draws.next(self.now);
+                self.transmit(id, to, index, S::kind(message), |effects| match take(effects) {
+                    Effect::Send(_, message) => Packet::Message(message),
+                    _ => unreachable!("it was a message a moment ago"),
+                });
+            } else if let &Effect::SetTimer(ref timer, after) = effect {
+                self.set_timer(id, timer.clone(), after);
+            } else {
+                let other = take(&mut self.effects);
+                self.perform(id, other);
             }
+            position += 1;
         }
+        if std::mem::needs_drop::<S::Timer>() {
+            self.effects.clear();
+        }
+        // Nothing that is left owns anything, and saying so spares a look at each.
+        while let Some(spent) = self.effects.pop() {
+            std::mem::forget(spent);
+        }
+        self.observe_change(id);
     }
 
     #[inline(always)]
@@ -139,7 +136,7 @@ impl<S: Site> World<S> {
         let node = &mut self.nodes[id.index()];
         let deadline = self.now + Node::clock(&node.machine).true_length(after);
         if node.timers.set(&timer, deadline, self.cause) {
-            self.schedule(deadline, id, Action::Timer(timer));
+            self.schedule(deadline, id, || Action::Timer(timer));
         }
     }
 
@@ -153,7 +150,7 @@ impl<S: Site> World<S> {
             self.send(id, self.stage.roster.client(client), index, packet);
         };
         match effect {
-            Effect::Send(..) | Effect::SetTimer(..) => unreachable!("`perform_all` does these"),
+            Effect::Send(..) | Effect::SetTimer(..) => unreachable!("`conclude` does these"),
             Effect::Reply(request, response) => answer(request, Packet::Reply(request, response)),
             Effect::Refuse(request) => answer(request, Packet::Refusal(request)),
             Effect::Refer(request, site) => {

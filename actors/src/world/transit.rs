@@ -8,7 +8,7 @@ use super::{Action, Chore, Packet, World};
 use crate::network::{Fate, Link};
 use crate::random::Purpose;
 use crate::trace::{Act, Category, Loss, Opening, Passage};
-use crate::{Duration, Site, SiteId, Time};
+use crate::{Duration, Effect, Site, SiteId, Time};
 
 pub(super) struct LinkState<S: Site> {
     /// When it will have sent all that it was given.
@@ -29,46 +29,54 @@ impl<S: Site> World<S> {
     /// `transmit`, for the callers that are not worth a copy of it.
     #[inline(never)]
     pub(super) fn send(&mut self, from: SiteId, to: SiteId, index: u32, packet: Packet<S>) {
-        self.transmit(from, to, index, packet);
+        self.transmit(from, to, index, packet.kind(self.kinds.len()), |_| packet);
     }
 
     /// Puts a message on its link. `index` tells apart the sender's draws in this instant.
+    /// `packet` is called at the last moment, and may take the message from the pending effects.
     #[inline(always)]
-    pub(super) fn transmit(&mut self, from: SiteId, to: SiteId, index: u32, packet: Packet<S>) {
-        let kind = packet.kind(self.kinds.len());
+    pub(super) fn transmit(
+        &mut self,
+        from: SiteId,
+        to: SiteId,
+        index: u32,
+        kind: usize,
+        packet: impl FnOnce(&mut Vec<Effect<S>>) -> Packet<S>,
+    ) {
         self.traffic[kind].sent += 1;
-        let network = &*self.stage.network;
-        let link = network.link(&self.stage.roster, from, to);
-        let mut random = self.seed.keyed(Purpose::Link, (from.0, to.0), self.now, index);
-        let fate = network.fate(link, from, to, &mut random);
-        let is_eventful = link.fifo
-            | link.bandwidth.is_some()
-            | (from == to)
-            | self.faults.concern_messages()
-            | self.stage.recording.bytes
-            | self.stage.recording.openings;
+        let (link, fate) = self.fate(from, to, index);
         match fate {
-            Fate::Arrives(delay) if !is_eventful => {
-                self.schedule(self.now + delay, to, Action::Deliver(from, packet));
+            Fate::Arrives(delay)
+                if self.is_transit_plain
+                    && !link.fifo
+                    && link.bandwidth.is_none()
+                    && from != to =>
+            {
+                let action = |effects: &mut _| Action::Deliver(from, packet(effects));
+                self.schedule_with(self.now + delay, to, action);
             }
-            _ => self.transmit_eventfully(*link, (from, to), index, fate, packet),
+            _ => {
+                let packet = packet(&mut self.effects);
+                self.transmit_eventfully((from, to), index, packet);
+            }
         }
     }
 
+    #[inline(always)]
+    fn fate(&self, from: SiteId, to: SiteId, index: u32) -> (&Link, Fate) {
+        let link = self.stage.network.link(&self.stage.roster, from, to);
+        let mut random = self.seed.keyed(Purpose::Link, (from.0, to.0), self.now, index);
+        (link, self.stage.network.fate(link, from, to, &mut random))
+    }
+
     #[inline(never)]
-    fn transmit_eventfully(
-        &mut self,
-        link: Link,
-        (from, to): (SiteId, SiteId),
-        index: u32,
-        fate: Fate,
-        packet: Packet<S>,
-    ) {
+    fn transmit_eventfully(&mut self, (from, to): (SiteId, SiteId), index: u32, packet: Packet<S>) {
+        let (&link, fate) = self.fate(from, to, index);
         let kind_index = packet.kind(self.kinds.len());
         let kind = self.kinds[kind_index];
         self.watch(from, Sighting::Sent(to, kind));
         if from == to {
-            return self.schedule(self.now, to, Action::Deliver(from, packet));
+            return self.schedule(self.now, to, || Action::Deliver(from, packet));
         }
         self.observe_opening(from, Act::Sent(to, kind));
         let is_weighed = self.stage.recording.bytes || link.bandwidth.is_some();
@@ -99,9 +107,9 @@ impl<S: Site> World<S> {
         }
         let copies = copies.into_iter().map(|later| flight + later.unwrap_or(flight));
         for flight in second_flight.into_iter().chain(copies) {
-            self.schedule(departure + flight, to, Action::Deliver(from, packet.clone()));
+            self.schedule(departure + flight, to, || Action::Deliver(from, packet.clone()));
         }
-        self.schedule(departure + flight, to, Action::Deliver(from, packet));
+        self.schedule(departure + flight, to, || Action::Deliver(from, packet));
     }
 
     fn link_state(&mut self, ends: (SiteId, SiteId)) -> &mut LinkState<S> {

@@ -37,6 +37,7 @@ impl<S: Site> World<S> {
                 }
                 None => self.faults.ready.push(index),
             }
+            self.review_watchers();
         }
     }
 
