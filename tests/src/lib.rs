@@ -1,6 +1,7 @@
 //! What the end-to-end tests and the benchmarks share.
 
 pub mod histories;
+pub mod planted;
 pub mod timing;
 pub mod workloads;
 

@@ -34,3 +34,11 @@ pub fn side_by_side(name: &str, mut ours: impl FnMut() -> u64, mut peer: impl Fn
     let (ours, peer) = (median(our_rates), median(peer_rates));
     let _ = writeln!(io::stdout(), "{name}\t{ours:.0}\t{peer:.0}\t{:.2}", ours / peer);
 }
+
+/// The most memory that this process has had resident, in MiB. It needs Linux.
+pub fn peak_mib() -> io::Result<u64> {
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+    let kib = line.and_then(|line| line.trim().strip_suffix(" kB")?.parse::<u64>().ok());
+    kib.map(|kib| kib / 1024).ok_or_else(|| io::Error::other("the kernel gives no peak"))
+}

@@ -180,6 +180,17 @@ impl<V: Service, R: Rules> Site for TwoHost<V, R> {
         Some(&self.log.state.service)
     }
 
+    fn state(&self) -> Vec<(&'static str, String)> {
+        let pending: Vec<_> = self.log.unapplied().map(|entry| &entry.op).take(8).collect();
+        vec![
+            ("promised", format!("{:?}", self.promised)),
+            ("log view", format!("{:?}", self.log_view)),
+            ("log end", format!("{:?}", self.log.end())),
+            ("applied", format!("{:?}", self.log.commit())),
+            ("pending", format!("{pending:?}")),
+        ]
+    }
+
     fn holds(&self, request: RequestId) -> Option<bool> {
         let is_logged = || self.log.unapplied().any(|entry| entry.id == request);
         Some(self.log.state.sessions.has_applied(request) || is_logged())

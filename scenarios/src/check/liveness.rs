@@ -80,6 +80,10 @@ pub(super) fn recovers_within(
             // A client that is idle when the calm begins waits from its next request.
             let start = calm.since.max(next.invoked.time);
             let answer = answers.get(answers.partition_point(|&time| time < start));
+            // A reply that was already on its way is no recovery, if no other ever follows.
+            let is_stuck = calm.until == Time::NEVER
+                && summary.stalled.binary_search(&(client as u32)).is_ok();
+            let answer = answer.filter(|_| !is_stuck);
             let deadline = start + limit;
             if let Some(&answer) = answer.filter(|&&time| time <= deadline.min(calm.until)) {
                 slowest = slowest.max(Some(answer - start));
@@ -90,7 +94,7 @@ pub(super) fn recovers_within(
             }
             let waited = match answer {
                 Some(&answer) => format!("took {}", (answer - start).rounded(4)),
-                None => "never managed".to_owned(),
+                None => "was left waiting".to_owned(),
             };
             let text = format!("from {start}, client{client} {waited} to complete an operation");
             if calm.is_impaired {

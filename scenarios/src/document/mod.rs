@@ -102,7 +102,18 @@ impl<'a> Document<'a> {
         let (start, end) = (offset(error.span.start), offset(error.span.end));
         let (start, end) = (start.min(end), start.max(end));
         let start = end - self.text()[start..end].trim_start().len();
-        let (message, hint) = explain(error.code, &self.text()[..end], &self.text()[end..]);
+        // The parser points just inside a string.
+        let start =
+            self.text()[..start].strip_suffix('"').filter(|_| start < end).map_or(start, str::len);
+        let (before, after) = self.text().split_at(start);
+        let figure =
+            before.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.').len();
+        if figure < start && after.starts_with(char::is_alphabetic) {
+            let unit = after.find(|next: char| !next.is_alphanumeric()).unwrap_or(after.len());
+            let hint = format!("write \"{}\"", &self.text()[figure..start + unit]);
+            return self.error(figure..start + unit, "a time goes in quotes".into()).hint(hint);
+        }
+        let (message, hint) = explain(error.code);
         self.error(start..end, message).hint(hint)
     }
 
@@ -119,10 +130,8 @@ impl<'a> Document<'a> {
     }
 }
 
-/// A message and a hint for a parse error, given the text on either side of it.
-fn explain(error: Error, before: &str, after: &str) -> (String, String) {
-    let is_bare_time = before.ends_with(|last: char| last.is_ascii_digit())
-        && after.starts_with(char::is_alphabetic);
+/// A message and a hint for a parse error.
+fn explain(error: Error) -> (String, String) {
     let hint = match &error {
         Error::NoSuchStructField { expected, found, .. } => {
             return (format!("unknown field `{found}`"), suggest(found, *expected));
@@ -137,7 +146,6 @@ fn explain(error: Error, before: &str, after: &str) -> (String, String) {
         Error::Message(text) if let Some((message, hint)) = text.rsplit_once("; ") => {
             return (message.to_owned(), hint.to_owned());
         }
-        _ if is_bare_time => "a time goes in quotes, as in \"10ms\"",
         Error::DuplicateStructField { .. } => "keep one of them",
         Error::ExpectedString => "a name goes in quotes",
         Error::ExceededRecursionLimit => "no scenario needs this many brackets",

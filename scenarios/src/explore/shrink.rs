@@ -226,7 +226,8 @@ impl<'a> Shrinker<'a> {
                 script,
                 ..Default::default()
             };
-            scenario.duration = scenario.duration.max(last.elapsed());
+            scenario.duration =
+                scenario.duration.max((last.elapsed() + last.elapsed() / 10).rounded(2));
         });
     }
 

@@ -1,4 +1,4 @@
-//! The `check` command, as a user runs it.
+//! `check`
 
 use std::process::Command;
 

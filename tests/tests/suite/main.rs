@@ -1,0 +1,35 @@
+//! The end-to-end tests, in one binary because linking costs more than running them.
+
+mod checks;
+mod explorer;
+mod faults;
+mod histories;
+mod latency_files;
+mod library;
+mod links;
+mod puppet;
+mod scenario_files;
+mod shared_scenarios;
+mod sites;
+mod toys;
+mod two_host;
+mod workloads;
+
+use backstay::{Plan, Registry};
+
+/// The built-in protocols, and the small ones that these tests define.
+fn registry() -> Registry {
+    backstay::registry()
+        .with::<puppet::Puppet>("puppet")
+        .with::<toys::Lone<backstay::actors::kv::Store>>("lone")
+        .with::<toys::Lone<toys::Ticket>>("tickets")
+        .with::<toys::Leaky>("leaky")
+        .with::<toys::Twins>("twins")
+}
+
+/// The plan for a scenario with these fields.
+#[track_caller]
+fn plan(protocol: &str, fields: &str) -> Plan {
+    let text = format!("Scenario(protocol: {protocol:?}, {fields})");
+    registry().parse("test", &text).unwrap_or_else(|error| panic!("{error}: {:?}", error.hint))
+}
