@@ -5,8 +5,8 @@ use std::hash::Hash;
 
 use crate::fault::FaultKind;
 use crate::{
-    Check, Context, Data, Duration, Invariant, Problem, RequestId, Service, SiteId, variant_index,
-    variant_names,
+    Check, Cluster, Context, Data, Duration, Invariant, Pane, Problem, RequestId, Service, SiteId,
+    variant_index, variant_names,
 };
 
 /// What clients ask of the sites `S`.
@@ -62,6 +62,11 @@ pub trait Site: Sized + 'static {
     /// The site's state for people to read, as a few named values.
     fn state(&self) -> Vec<(&'static str, String)> {
         Vec::new()
+    }
+
+    /// A view of all sites together that the TUI shows beside its own, such as a wait-for graph.
+    fn pane(_cluster: &Cluster<Self>) -> Option<Pane> {
+        None
     }
 
     /// Whether the site has this request, applied or logged, if it keeps track. With an answer,

@@ -3,6 +3,7 @@
 //! A [`Registry`] loads a file into a [`Plan`], and running that gives a [`Report`].
 
 pub mod check;
+pub mod compare;
 mod document;
 pub mod explore;
 pub mod inputs;

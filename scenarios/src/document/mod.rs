@@ -71,14 +71,17 @@ impl<'a> Document<'a> {
             // The file itself is at fault, and parsing it says where.
             return self.protocol().and(Err(refuse("the file cannot be changed")));
         };
+        let nest = |fields: &[&str]| {
+            fields.iter().rfold(value.clone(), |inner, field| format!("({field}: {inner})"))
+        };
+        let is_all_fields = reach.rest.iter().all(|step| step.parse::<usize>().is_err());
         let (old, new) = match (reach.rest.split_first(), reach.opening) {
             (None, _) => (reach.span, value),
-            (Some((first, inner)), Some(at))
-                if reach.rest.iter().all(|step| step.parse::<usize>().is_err()) =>
-            {
-                let nested =
-                    inner.iter().rfold(value, |value, field| format!("({field}: {value})"));
-                (at..at, format!("{first}: {nested},"))
+            (Some((first, inner)), Some(at)) if is_all_fields => {
+                (at..at, format!("{first}: {},", nest(inner)))
+            }
+            _ if is_all_fields && self.text()[reach.span.clone()] == *"None" => {
+                (reach.span, nest(&reach.rest))
             }
             (Some((step, _)), _) => {
                 let hint = "lists are indexed from 0, as in `faults[0].lasting`";

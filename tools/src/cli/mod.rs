@@ -1,6 +1,7 @@
 //! The command line.
 
 mod check;
+mod compare;
 mod explore;
 mod failure;
 mod list;
@@ -41,6 +42,8 @@ enum Command {
     Run(run::Run),
     /// Hunt for violations with generated faults, and shrink what is found
     Explore(explore::Explore),
+    /// Measure designs side by side, over many seeds
+    Compare(compare::Compare),
     /// Check a Jepsen history for linearizability
     Check(check::Check),
     /// Plan where replicas should go, from a snapshot or an access log
@@ -57,6 +60,7 @@ impl Command {
             Self::New(command) => command.execute(registry),
             Self::Run(command) => command.execute(registry),
             Self::Explore(command) => command.execute(registry),
+            Self::Compare(command) => command.execute(registry),
             Self::Check(command) => command.execute(),
             Self::Place(command) => command.execute(),
             Self::Study(study) => study.execute(),

@@ -91,3 +91,9 @@ pub fn unless_reader_left(printed: io::Result<()>) -> io::Result<()> {
         |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
     )
 }
+
+/// A user's text as a CSV cell that no spreadsheet takes for a formula.
+pub fn spreadsheet_text(text: &str) -> String {
+    let text = printable(text);
+    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
+}

@@ -1,5 +1,6 @@
 //! Results, as text for people and as JSON for programs.
 
+pub(crate) mod compare;
 pub(crate) mod explore;
 pub(crate) mod run;
 

@@ -1,0 +1,144 @@
+//! `backstay compare`
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use backstay_scenarios::compare::compare;
+
+use super::Failure;
+use super::output::{print_json, unless_reader_left};
+use super::progress::Progress;
+use crate::report::compare::{self as report, Design};
+use crate::{Explorer, InputError, Plan, Registry, Verdict};
+
+const MOST_DESIGNS: usize = 1_000;
+/// The fields that speak of one protocol, and mean nothing to another.
+const PROTOCOLS_OWN: [&str; 3] = ["config=None", "expect=None", "focus=None"];
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  backstay compare two-host/starter --vary config.acks=1,2,3
+  backstay compare mine.ron --vary protocol=two-host,timestamp --vary network.loss=0,0.05 --csv
+  backstay compare one.ron other.ron --seeds 100")]
+pub(super) struct Compare {
+    /// .ron files, or bundled names
+    #[arg(required = true, value_name = "SCENARIO")]
+    scenarios: Vec<PathBuf>,
+    /// Try each of these values of a field; several give every combination
+    #[arg(long, value_name = "PATH=A,B")]
+    vary: Vec<String>,
+    /// Change a field in every design
+    #[arg(long = "set", value_name = "PATH=VALUE")]
+    settings: Vec<String>,
+    /// Run each design with this many seeds
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = 1..=1_000_000)]
+    seeds: i64,
+    /// Use this many threads [default: one a core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Print the figures as CSV
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+    /// Print the figures as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Compare {
+    pub(super) fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
+        let combinations = self.combinations()?;
+        let (mut names, mut plans) = (Vec::new(), Vec::new());
+        for (path, varied) in
+            self.scenarios.iter().flat_map(|path| combinations.iter().map(move |one| (path, one)))
+        {
+            let file =
+                (self.scenarios.len() > 1 || varied.is_empty()).then(|| path.display().to_string());
+            let name = file.into_iter().chain(varied.iter().cloned()).collect::<Vec<_>>().join(" ");
+            let plan = self.load(registry, path, varied).map_err(|mut error| {
+                if !varied.is_empty() && error.place.is_some() {
+                    error.message = format!("with {}: {}", varied.join(" "), error.message);
+                }
+                error
+            })?;
+            names.push(name);
+            plans.push(plan);
+        }
+
+        let threads = self.threads.map_or(Explorer::default().threads, usize::from);
+        let mut progress = Progress::new();
+        let mut watch = |share| progress.update(share, || "comparing".to_owned());
+        let standings = compare(&plans, self.seeds as u64, threads, &mut watch);
+        drop(progress);
+
+        let rows = names.into_iter().zip(plans).zip(standings);
+        let designs: Vec<_> =
+            rows.map(|((name, plan), standing)| Design { name, plan, standing }).collect();
+        unless_reader_left(if self.json {
+            print_json(&report::json(&designs))
+        } else if self.csv {
+            report::write_csv(&mut io::stdout().lock(), &designs)
+        } else {
+            report::write_text(&mut io::stdout().lock(), &designs)
+        })?;
+        Ok(report::verdict(&designs))
+    }
+
+    /// The settings of each design.
+    fn combinations(&self) -> Result<Vec<Vec<String>>, InputError> {
+        let mut combinations = vec![Vec::new()];
+        for variation in &self.vary {
+            let (path, values) = variation.split_once('=').ok_or_else(|| {
+                InputError::new(format!("`{variation}` is not PATH=A,B"))
+                    .hint("write one like `sites=3,5`")
+            })?;
+            let values = split_values(values);
+            if combinations.len() * values.len() * self.scenarios.len() > MOST_DESIGNS {
+                let message = format!("there are more designs than the limit of {MOST_DESIGNS}");
+                return Err(InputError::new(message).hint("vary less at once"));
+            }
+            let extend = |settings: &Vec<String>| {
+                let with = |value: &&str| {
+                    [settings.clone(), vec![format!("{}={value}", path.trim())]].concat()
+                };
+                values.iter().map(with).collect::<Vec<_>>()
+            };
+            combinations = combinations.iter().flat_map(extend).collect();
+        }
+        Ok(combinations)
+    }
+
+    /// Under another protocol than its own, a scenario has that protocol's defaults and guarantees.
+    fn load(
+        &self,
+        registry: &Registry,
+        path: &Path,
+        varied: &[String],
+    ) -> Result<Plan, InputError> {
+        let mut settings = [&self.settings[..], varied].concat();
+        if let Some(protocol) = varied.iter().find_map(|setting| setting.strip_prefix("protocol="))
+            && protocol.trim_matches('"') != registry.load(path)?.protocol().name()
+        {
+            settings.splice(..0, PROTOCOLS_OWN.map(str::to_owned));
+        }
+        registry.load_with(path, &settings)
+    }
+}
+
+/// Splits at the commas that are outside brackets and quotes.
+fn split_values(list: &str) -> Vec<&str> {
+    let (mut depth, mut is_quoted, mut is_escaped) = (0i32, false, false);
+    let is_separator = |character| {
+        match character {
+            _ if std::mem::take(&mut is_escaped) => {}
+            '\\' => is_escaped = is_quoted,
+            '"' => is_quoted = !is_quoted,
+            '(' | '[' | '{' if !is_quoted => depth += 1,
+            ')' | ']' | '}' if !is_quoted => depth -= 1,
+            ',' => return depth == 0 && !is_quoted,
+            _ => {}
+        }
+        false
+    };
+    list.split(is_separator).map(str::trim).collect()
+}

@@ -1,0 +1,117 @@
+//! The report of a comparison.
+
+use std::io::{self, Write};
+
+use backstay_scenarios::compare::{Estimate, METRICS, Standing};
+use serde_json::{Value, json};
+
+use super::{counted, write_wrapped};
+use crate::cli::output::{spreadsheet_text, write_table};
+use crate::{Plan, Verdict};
+
+/// One of the designs that were compared.
+pub(crate) struct Design {
+    pub(crate) name: String,
+    pub(crate) plan: Plan,
+    pub(crate) standing: Standing,
+}
+
+impl Design {
+    pub(super) fn runs(&self) -> u64 {
+        self.standing.verdicts.values().sum()
+    }
+
+    fn passed(&self) -> u64 {
+        self.standing.verdicts.get(&Verdict::Pass).copied().unwrap_or(0)
+    }
+}
+
+pub(crate) fn verdict(designs: &[Design]) -> Verdict {
+    designs.iter().map(|design| design.standing.verdict()).max().unwrap_or(Verdict::Inconclusive)
+}
+
+/// The table of figures, with its heading.
+pub(super) fn rows(designs: &[Design]) -> Vec<Vec<String>> {
+    let heading =
+        ["Design", "passed"].into_iter().chain(METRICS.iter().map(|metric| metric.heading));
+    let row = |design: &Design| {
+        let figures =
+            design.standing.estimates().map(|(_, estimate)| estimate.map_or("-".into(), figure));
+        [design.name.clone(), format!("{}/{}", design.passed(), design.runs())]
+            .into_iter()
+            .chain(figures)
+            .collect()
+    };
+    std::iter::once(heading.map(str::to_owned).collect()).chain(designs.iter().map(row)).collect()
+}
+
+fn figure(Estimate { mean, ci95, .. }: Estimate) -> String {
+    let digits = [100.5, 10.0].iter().filter(|&&bound| mean.abs() < bound).count();
+    let interval = ci95.map(|half| format!(" ±{half:.digits$}")).unwrap_or_default();
+    format!("{mean:.digits$}{interval}")
+}
+
+/// What each design did not always pass, in words.
+pub(super) fn shortfalls(designs: &[Design]) -> impl Iterator<Item = String> {
+    designs.iter().filter(|design| !design.standing.unmet.is_empty()).map(|design| {
+        let each = design
+            .standing
+            .unmet
+            .iter()
+            .map(|(check, seed)| format!("{check} (first with seed {seed})"));
+        format!("{} did not always pass {}", design.name, each.collect::<Vec<_>>().join(", "))
+    })
+}
+
+pub(crate) fn write_text(out: &mut dyn Write, designs: &[Design]) -> io::Result<()> {
+    let seeds = counted(designs.first().map_or(0, Design::runs), "seed");
+    writeln!(
+        out,
+        "compare: {}  (means over {seeds}, with 95% confidence intervals)\n",
+        verdict(designs)
+    )?;
+    write_table(out, 1, &rows(designs))?;
+    shortfalls(designs)
+        .try_for_each(|line| writeln!(out).and_then(|()| write_wrapped(out, "  ", &line)))
+}
+
+pub(crate) fn write_csv(out: &mut dyn Write, designs: &[Design]) -> io::Result<()> {
+    let mut table = csv::Writer::from_writer(Vec::new());
+    let metrics =
+        METRICS.iter().flat_map(|metric| [metric.name.to_owned(), format!("{}_ci95", metric.name)]);
+    let heading = ["design", "protocol", "verdict", "runs", "passed"].map(str::to_owned);
+    table.write_record(heading.into_iter().chain(metrics))?;
+    for design in designs {
+        let opening = [
+            spreadsheet_text(&design.name),
+            spreadsheet_text(design.plan.protocol().name()),
+            design.standing.verdict().to_string(),
+            design.runs().to_string(),
+            design.passed().to_string(),
+        ];
+        let figures = design.standing.estimates().flat_map(|(_, estimate)| {
+            [estimate.map(|known| known.mean), estimate.and_then(|known| known.ci95)]
+        });
+        let figures =
+            figures.map(|figure| figure.map(|value| format!("{value:.4}")).unwrap_or_default());
+        table.write_record(opening.into_iter().chain(figures))?;
+    }
+    out.write_all(&table.into_inner().map_err(|error| error.into_error())?)
+}
+
+pub(crate) fn json(designs: &[Design]) -> Value {
+    let describe = |design: &Design| {
+        let metrics =
+            design.standing.estimates().map(|(metric, estimate)| (metric.name, json!(estimate)));
+        json!({
+            "design": design.name,
+            "protocol": design.plan.protocol().name(),
+            "verdict": design.standing.verdict(),
+            "runs": design.runs(),
+            "passed": design.passed(),
+            "first_unmet_seed": design.standing.unmet,
+            "metrics": Value::from_iter(metrics),
+        })
+    };
+    json!({"verdict": verdict(designs), "designs": designs.iter().map(describe).collect::<Vec<_>>()})
+}
