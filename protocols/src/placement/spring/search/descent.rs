@@ -192,7 +192,7 @@ impl<'a> Descent<'a> {
     /// The move to a full site that gains most once the space there is paid for.
     fn best_bid(&mut self, index: usize) -> Option<Move> {
         let fragment = &self.state.system.problem.fragments[index];
-        let mut best = (-self.placer.noise, None);
+        let mut best = (-self.placer.least_gain, None);
         for at in 0..self.entries.len() {
             let entry = self.entries[at];
             if entry.price >= best.0 || fragment.self_joined {
@@ -214,7 +214,7 @@ impl<'a> Descent<'a> {
         let (site, before) = (site?, self.state.system.placement[index].clone());
         let after: Vec<_> =
             before.iter().copied().filter(|&held| Some(held) != left).chain([site]).collect();
-        let gain = f64::from(-bid.price - self.placer.noise);
+        let gain = f64::from(-bid.price - self.placer.least_gain);
         let left_loss = self
             .placer
             .holdings()

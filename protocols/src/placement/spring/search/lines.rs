@@ -94,3 +94,18 @@ pub(super) fn combine(out: &mut [Block], with: &[Block], merge: impl Fn(f32x8, f
         *out = merge(f32x8::from_array(*out), f32x8::from_array(with)).to_array();
     }
 }
+
+/// The lowest sum of two rows of whole blocks, and the first column that has it.
+pub(super) fn lowest_sum(one: &[f32], other: &[f32]) -> (f32, usize) {
+    let blocks = one.as_chunks::<LANES>().0.iter().zip(other.as_chunks::<LANES>().0);
+    let mut lowest = (f32::INFINITY, 0);
+    for (block, (&one, &other)) in blocks.enumerate() {
+        let sums = f32x8::from_array(one) + f32x8::from_array(other);
+        if sums.simd_lt(f32x8::splat(lowest.0)).any() {
+            for (lane, sum) in sums.to_array().into_iter().enumerate() {
+                lowest = if sum < lowest.0 { (sum, block * LANES + lane) } else { lowest };
+            }
+        }
+    }
+    lowest
+}

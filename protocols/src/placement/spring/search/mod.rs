@@ -24,7 +24,9 @@ use descent::Descent;
 use ties::Ties;
 
 /// The default effort on a large problem: a few seconds of one core.
-const FULL_WORK: f64 = 1.6e9;
+const FULL_WORK: f64 = 1.7e9;
+/// With this many sites the costs outgrow the cache, and the same work takes twice as long.
+const SLOW_SITES: f64 = 1_500.0;
 
 /// The best placement found from a feasible start.
 pub(super) fn solve(problem: &Problem, start: Placement, options: &Options) -> Placement {
@@ -59,7 +61,7 @@ pub(super) fn settle_from(
 }
 
 fn solve_bubbles(problem: &Problem, start: &Placement, options: &Options) -> Placement {
-    let work = options.effort * FULL_WORK;
+    let work = options.effort * FULL_WORK / (1.0 + problem.network.len() as f64 / SLOW_SITES);
     let bubbles = problem.bubbles();
     let springs = |members: &Vec<usize>| {
         members.iter().map(|&at| problem.fragments[at].spring_count() + 1).sum::<usize>()

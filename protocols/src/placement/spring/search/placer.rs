@@ -1,12 +1,14 @@
 //! The best sites for one fragment while the others stay put: add, drop and swap until none pays.
 
-use super::super::energy::lower;
 use super::super::problem::Object;
 use super::super::system::SpringSystem;
+use super::lines::lowest_sum;
 use super::table::Table;
 
 /// A gain below this share of a fragment's cost may be rounding.
-const NOISE: f64 = 2e-6;
+const ROUNDING: f64 = 2e-6;
+/// Under noise, a fragment that is cheap to copy would otherwise take up half of all sites.
+const NOISY_MOVES: usize = 10;
 
 /// Adds a column, drops the held one at an index, or does both.
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +31,7 @@ pub(super) struct Placer {
     exits: Vec<Move>,
     columns: usize,
     /// The smallest gain that counts.
-    pub(super) noise: f32,
+    pub(super) least_gain: f32,
 }
 
 impl Placer {
@@ -43,6 +45,7 @@ impl Placer {
     ) -> Option<f64> {
         let (network, fragment) = (&*system.problem.network, &system.problem.fragments[index]);
         let copies = system.placement[index].len();
+        let noisy = !self.table.noise.is_empty();
         self.columns = self.table.fill(system, fragment);
         self.held.clear();
         self.held.extend(0..copies);
@@ -54,7 +57,7 @@ impl Placer {
         }));
 
         let before = self.table.price(network, fragment, &self.held);
-        self.noise = (before.abs() * NOISE) as f32;
+        self.least_gain = (before.abs() * ROUNDING) as f32;
         let mut cost = before;
         let mut best = self.best_move(fragment);
         if let Some(site) = leaving {
@@ -68,8 +71,8 @@ impl Placer {
             best = self.best_move(fragment);
         }
         // The bound is for costs so uneven that rounding could pass for a gain.
-        for _ in 0..4 * self.columns {
-            if best.price >= -self.noise {
+        for _ in 0..if noisy { NOISY_MOVES } else { 4 * self.columns } {
+            if best.price >= -self.least_gain {
                 break;
             }
             self.apply(best);
@@ -123,9 +126,8 @@ impl Placer {
 
     fn best_move(&mut self, fragment: &Object) -> Move {
         let cheapest_open = |prices: &[f32], drop| {
-            let open = || prices.iter().zip(&self.barriers).map(|(price, barrier)| price + barrier);
-            let price = open().fold(f32::INFINITY, lower);
-            Move { price, add: open().position(|other| other == price), drop }
+            let (price, column) = lowest_sum(prices, &self.barriers);
+            Move { price, add: Some(column), drop }
         };
         let cheaper = |a: Move, b: Move| if b.price < a.price { b } else { a };
         self.exits.clear();

@@ -138,7 +138,8 @@ impl Table {
             combine(swaps, &self.adds, |loss, gain| loss + gain);
         }
         let passes = fragment.reads.len() * 2 + (fragment.writes.len() + 6) * (held.len() + 1) * 2;
-        self.work += (passes * (blocks + 2) + fragment.reads.len() * held.len()) as u64;
+        self.work +=
+            (passes * (blocks + 2) + (fragment.spring_count() + held.len()) * held.len()) as u64;
         cost + self.price_writes(network, fragment, held)
     }
 
