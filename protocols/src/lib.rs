@@ -2,4 +2,5 @@
 
 pub mod placement;
 pub mod reliable;
+pub mod sequencing;
 pub mod two_host;

@@ -3,13 +3,18 @@
 use std::path::Path;
 
 use backstay_actors::kv::Store;
+use backstay_protocols::sequencing::{PrimaryHost, ReservationCentre, Timestamp};
 use backstay_protocols::two_host::TwoHost;
 
 use crate::{InputError, Plan, Registry};
 
 /// The built-in protocols. [`Registry::with`] adds others.
 pub fn registry() -> Registry {
-    Registry::default().with::<TwoHost<Store>>("two-host")
+    Registry::default()
+        .with::<TwoHost<Store>>("two-host")
+        .with::<PrimaryHost>("primary-host")
+        .with::<ReservationCentre>("reservation-centre")
+        .with::<Timestamp>("timestamp")
 }
 
 /// Loads a scenario of a built-in protocol from a path, or by its bundled name.

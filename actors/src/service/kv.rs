@@ -15,7 +15,7 @@ use crate::{Key, Problem, Service, Turn, Workload};
 pub struct Store(pub BTreeMap<Key, i64>);
 
 /// A request. Arithmetic treats a missing key as 0, and wraps on overflow.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Op {
     /// Answers with the value.
     Get(Key),

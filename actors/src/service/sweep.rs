@@ -11,7 +11,7 @@ use crate::Key;
 ///
 /// The key `smith.rank` is the field `rank` of the record `smith`. A key without a dot is a record
 /// of one nameless field, which is the one meant when `field` is left out.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Sweep {
     /// The field to look at. Records without it are passed over.
@@ -27,7 +27,7 @@ pub struct Sweep {
 }
 
 /// A condition on a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum Test {
     Is(i64),
@@ -36,7 +36,7 @@ pub enum Test {
 }
 
 /// A change to a value, as the operation of the same name makes it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum Change {
     Put(i64),
