@@ -117,7 +117,7 @@ impl Site for ReservationCentre {
 
     fn on_message(&mut self, from: SiteId, message: Message, cx: &mut Context<Self>) {
         match message {
-            Message::Reserve(interval) if interval <= self.announced => {
+            Message::Reserve(interval) if interval <= self.announced && self.group.is_primary() => {
                 cx.send(from, Message::Grant(self.announced));
             }
             Message::Reserve(interval) => {

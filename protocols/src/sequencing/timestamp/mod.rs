@@ -42,6 +42,8 @@ use clock::Clock;
 use records::Records;
 use state::{NO_STAMP, Replica};
 
+/// The least that a stamp exceeds one before it by. Traces show no finer time.
+const STAMP_STEP: Duration = Duration::from_micros(1);
 /// A drifting clock rounds a shorter wait to none at all.
 const SHORTEST_WAIT: Duration = Duration::from_micros(1);
 
@@ -233,9 +235,9 @@ impl Site for Timestamp {
 
 impl Timestamp {
     fn stamp(&mut self, update: Update, cx: &mut Context<Self>) {
-        let earliest = self.state.passed[cx.id().index()] + Duration::from_nanos(1);
+        let earliest = self.state.passed[cx.id().index()] + STAMP_STEP;
         let now = self.clock.read(cx.now());
-        if earliest > now + SHORTEST_WAIT {
+        if earliest > now + STAMP_STEP {
             cx.sometimes(AHEAD);
         }
         self.storage.publish(&mut self.state, Body::Stamped(now.max(earliest), update), cx);
