@@ -12,7 +12,7 @@ use backstay_actors::{
 
 use crate::Plan;
 use crate::run::{Hosted, Run, Timebase};
-use crate::schema::{Part, Scenario, StepSpec, dialect};
+use crate::schema::{Part, Scenario, StepSpec, WorkloadSpec, dialect};
 
 const USUAL_KEYS: u32 = 10;
 
@@ -122,7 +122,7 @@ fn configure<S: Site>(scenario: &Scenario, setting: &Setting) -> Result<Configur
     }
     let mut config: S::Config = typed("config", scenario.config.as_ref())?;
     S::configure(&mut config, setting)?;
-    admit::<S>(&config, &mix, &workload.script)?;
+    admit::<S>(&config, &mix, workload)?;
     Ok(Configured {
         guarantees: S::guarantees(&config),
         invariants: S::invariants(&config).iter().map(|invariant| invariant.name()).collect(),
@@ -133,10 +133,16 @@ fn configure<S: Site>(scenario: &Scenario, setting: &Setting) -> Result<Configur
 }
 
 /// Refuses a workload that asks for what the configuration cannot serve.
-fn admit<S: Site>(config: &S::Config, mix: &Mix<S>, script: &[StepSpec]) -> Result<(), Problem> {
+fn admit<S: Site>(config: &S::Config, mix: &Mix<S>, workload: &WorkloadSpec) -> Result<(), Problem> {
+    let script = &workload.script;
     for (field, request) in mix.samples().iter().filter(|_| script.is_empty()) {
-        let at_field = |problem| Problem { path: format!("workload.mix.{field}"), ..problem };
-        S::admits(config, request).map_err(at_field)?;
+        S::admits(config, request).map_err(|problem| match workload.mix {
+            Some(_) => Problem { path: format!("workload.mix.{field}"), ..problem },
+            None => {
+                let message = format!("{}, and the default mix has `{field}`", problem.message);
+                Problem { path: "config".into(), message, ..problem }
+            }
+        })?;
     }
     for (position, request) in script.iter().filter_map(|step| step.op.get()).enumerate() {
         let at_step =

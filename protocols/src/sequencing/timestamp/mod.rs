@@ -192,7 +192,7 @@ impl Site for Timestamp {
         let is_assignment = matches!(op, Op::Get(_) | Op::Put(..) | Op::Delete(_));
         if config.apply == Apply::LastWriterWins && !is_assignment {
             let message = "last-writer-wins cannot order an update that depends on the old value";
-            let hint = "use only gets, puts and deletes, or set `apply: Optimistic`";
+            let hint = "give the workload only gets, puts and deletes, or set `apply: Optimistic`";
             return Err(Problem::new("", message, hint));
         }
         Ok(())

@@ -55,7 +55,8 @@ pub(super) fn remote_delay(scheme: Scheme, seed: u64) -> Option<f64> {
     let report = Trial { has_notes: true, ..Trial::new(seed) }.run(scheme)?;
     let mut applications: BTreeMap<&str, BTreeMap<_, Time>> = BTreeMap::new();
     for entry in &report.trace.0 {
-        if let Some(request) = entry.text.strip_prefix(APPLIES).and_then(|it| it.split(' ').nth(1)) {
+        if let Some(request) = entry.text.strip_prefix(APPLIES).and_then(|it| it.split(' ').nth(1))
+        {
             applications.entry(request).or_default().entry(&entry.site).or_insert(entry.time);
         }
     }
@@ -99,7 +100,9 @@ pub(super) fn late_in_outage(scheme: Scheme, seed: u64) -> Option<f64> {
 
 /// The answer's extra delay when traffic holds up each message into `a` by 100 ms.
 pub(super) fn traffic_cost(scheme: Scheme, seed: u64) -> Option<f64> {
-    let links = SITES[1..].iter().map(|from| format!(r#"(fault: Slow(from: {from:?}, to: "a", by: "100ms"))"#));
+    let links = SITES[1..]
+        .iter()
+        .map(|from| format!(r#"(fault: Slow(from: {from:?}, to: "a", by: "100ms"))"#));
     extra_latency(scheme, seed, &links.collect::<Vec<_>>().join(", "))
 }
 

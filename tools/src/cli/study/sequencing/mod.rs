@@ -70,7 +70,10 @@ const fn basis(
 }
 
 const BASES: [Basis; 9] = [
-    Basis { effort: 20, ..basis("real order", "inversions/update", [3, 2, 1], measures::inversions) },
+    Basis {
+        effort: 20,
+        ..basis("real order", "inversions/update", [3, 2, 1], measures::inversions)
+    },
     basis("local delay", "ms", [1, 1, 3], measures::local_delay),
     basis("remote delay", "ms", [1, 1, 3], measures::remote_delay),
     basis("storage", "peak entries", [3, 3, 1], measures::storage),
@@ -116,7 +119,11 @@ struct Figure {
 }
 
 impl Figure {
-    fn measure(measure: fn(Scheme, u64) -> Option<f64>, scheme: Scheme, seeds: u64) -> Option<Self> {
+    fn measure(
+        measure: fn(Scheme, u64) -> Option<f64>,
+        scheme: Scheme,
+        seeds: u64,
+    ) -> Option<Self> {
         let (threads, mut samples) =
             (std::thread::available_parallelism().map_or(1, usize::from), Vec::new());
         let take = |sample: Option<f64>| sample.map(|sample| samples.push(sample)).is_some();
@@ -148,7 +155,8 @@ impl Sequencing {
     pub(super) fn execute(self) -> Result<Verdict, Failure> {
         let progress = ProgressBar::new((TABLES.len() * BASES.len()) as u64);
         let row = |schemes: &[Scheme], basis: &Basis| {
-            let measure = |&scheme| Figure::measure(basis.measure, scheme, self.seeds * basis.effort);
+            let measure =
+                |&scheme| Figure::measure(basis.measure, scheme, self.seeds * basis.effort);
             let figures: Vec<_> = schemes.iter().map(measure).collect();
             progress.inc(1);
             Row {
@@ -181,20 +189,27 @@ impl Sequencing {
 impl Table {
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let spell = |[first, second, third]: [u8; 3]| format!("{first}/{second}/{third}");
-        let heads = ["", ""].iter().chain(&COLUMNS[..self.schemes.len()]).chain(&["ranks", "report"]);
+        let heads =
+            ["", ""].iter().chain(&COLUMNS[..self.schemes.len()]).chain(&["ranks", "report"]);
         let mut lines = vec![heads.map(ToString::to_string).collect::<Vec<_>>()];
         for (position, row) in self.rows.iter().enumerate() {
             let decimals = if position == 0 { 4 } else { 1 };
             let number = |value: f64| format!("{value:.decimals$}");
             let mut line = vec![row.basis.to_owned(), row.unit.to_owned()];
-            line.extend(row.figures.iter().map(|it| it.map_or("-".to_owned(), |it| number(it.mean))));
+            line.extend(
+                row.figures.iter().map(|it| it.map_or("-".to_owned(), |it| number(it.mean))),
+            );
             line.push(spell(row.measured_ranks));
             line.extend(row.published_ranks.map(spell));
-            line.extend(row.published_ranks.filter(|&it| it == row.measured_ranks).map(|_| "same".into()));
+            line.extend(
+                row.published_ranks.filter(|&it| it == row.measured_ranks).map(|_| "same".into()),
+            );
             lines.push(line);
             if position == 0 {
                 let predicted = self.predicted_inversions.iter().copied().map(number);
-                lines.push([String::new(), "by formula".into()].into_iter().chain(predicted).collect());
+                lines.push(
+                    [String::new(), "by formula".into()].into_iter().chain(predicted).collect(),
+                );
             }
         }
         writeln!(out, "\n{}", self.title)?;
@@ -211,13 +226,20 @@ mod tests {
         for &scheme in &TABLES[0].1[..3] {
             let figure = Figure::measure(measures::inversions, scheme, 60).unwrap();
             let error = (figure.mean / scheme.predicted - 1.0).abs();
-            assert!(error < 0.15, "{}: {} against {}", scheme.protocol, figure.mean, scheme.predicted);
+            assert!(
+                error < 0.15,
+                "{}: {} against {}",
+                scheme.protocol,
+                figure.mean,
+                scheme.predicted
+            );
         }
     }
 
     #[test]
     fn ties_rank_as_in_the_report() {
-        let ranked = |means: [f64; 3]| ranks(means.map(|mean| Figure { mean, standard_error: 1.0 }));
+        let ranked =
+            |means: [f64; 3]| ranks(means.map(|mean| Figure { mean, standard_error: 1.0 }));
         assert_eq!(ranked([10.0, 11.0, 50.0]), [1, 1, 3]);
         assert_eq!(ranked([50.0, 51.0, 10.0]), [3, 3, 1]);
         assert_eq!(ranked([50.0, 30.0, 10.0]), [3, 2, 1]);
