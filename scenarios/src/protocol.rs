@@ -133,7 +133,11 @@ fn configure<S: Site>(scenario: &Scenario, setting: &Setting) -> Result<Configur
 }
 
 /// Refuses a workload that asks for what the configuration cannot serve.
-fn admit<S: Site>(config: &S::Config, mix: &Mix<S>, workload: &WorkloadSpec) -> Result<(), Problem> {
+fn admit<S: Site>(
+    config: &S::Config,
+    mix: &Mix<S>,
+    workload: &WorkloadSpec,
+) -> Result<(), Problem> {
     let script = &workload.script;
     for (field, request) in mix.samples().iter().filter(|_| script.is_empty()) {
         S::admits(config, request).map_err(|problem| match workload.mix {
