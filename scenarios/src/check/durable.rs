@@ -6,6 +6,7 @@ use backstay_actors::{Outcome, Service, Site, SiteId, Time};
 use super::Verdict;
 use super::judge::Finding;
 use super::ordering::{Claim, explain};
+use super::sequence::explains_state_in_real_time;
 
 /// How many different final states are tried, where replicas disagree.
 const MOST_STATES: usize = 16;
@@ -19,6 +20,9 @@ pub(super) fn check<S: Site>(outcome: &Outcome<S>) -> Finding {
     let updates: Vec<usize> = (0..history.len()).filter(is_acknowledged).collect();
     if updates.is_empty() {
         return Finding::new(Verdict::Pass, "no update was acknowledged");
+    }
+    if explains_state_in_real_time(outcome) {
+        return passed(updates.len(), "in the final state");
     }
     let in_final_state = in_final_state(history, &updates, &outcome.running);
     if in_final_state.verdict == Verdict::Pass || !has_stalled(outcome) {

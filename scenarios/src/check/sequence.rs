@@ -66,11 +66,28 @@ pub(super) fn serial_replay<S: Site>(outcome: &Outcome<S>) -> Finding {
     }
 }
 
+/// Whether the reported order explains every final state, and never puts an operation after one
+/// that was called later than its answer. That spares `Durable` a search for such an order.
+pub(super) fn explains_state_in_real_time<S: Site>(outcome: &Outcome<S>) -> bool {
+    let places = &outcome.summary.order.places;
+    if places.is_empty() || serial_replay(outcome).verdict != Verdict::Pass {
+        return false;
+    }
+    let (indices, mut latest_call) = (indices(outcome), 0);
+    places.iter().flatten().all(|placing| {
+        let timing = outcome.history[indices[&placing.request]].timing;
+        latest_call = timing.invoked.tick.max(latest_call);
+        timing.status != Status::Ok || timing.ended.is_some_and(|end| end.tick > latest_call)
+    })
+}
+
+fn indices<S: Site>(outcome: &Outcome<S>) -> FxHashMap<RequestId, usize> {
+    outcome.history.iter().map(|operation| operation.timing.id).zip(0..).collect()
+}
+
 /// One copy of the service after the reported order, and which operations that order has.
 fn replay<S: Site>(outcome: &Outcome<S>) -> Result<(S::Service, Vec<bool>), Finding> {
-    let history = &outcome.history;
-    let indices: FxHashMap<RequestId, usize> =
-        history.iter().map(|operation| operation.timing.id).zip(0..).collect();
+    let (history, indices) = (&outcome.history, indices(outcome));
     let (mut state, mut is_replayed) = (S::Service::default(), vec![false; history.len()]);
     for (position, place) in (1..).zip(&outcome.summary.order.places) {
         let Some(placing) = place else {

@@ -83,6 +83,14 @@ fn a_host_that_never_returns_leaves_acknowledged_updates_durable() {
 }
 
 #[test]
+fn an_agreed_order_against_real_time_is_not_durable() {
+    let fields = r#"config: (apply: Optimistic, interval: "1s"), sites: 3,
+        workload: (script: [(at: "400ms", client: 2, op: Put("x", 1)), (at: "600ms", op: Put("x", 2))]),
+        expect: [SerialReplay, Violates(Durable)]"#;
+    plan("reservation-centre", fields).run().assert_passed();
+}
+
+#[test]
 fn what_sites_keep_does_not_grow_with_a_healthy_run() {
     for protocol in PROTOCOLS {
         let peaks = |seconds: u32| {

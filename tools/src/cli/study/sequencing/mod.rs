@@ -25,13 +25,14 @@ const FINDINGS: &str = "\
 Why they differ:
   Real order  The report doubts clocks. Good ones disorder less than the paths to a primary do, and
               blocks order a whole interval by host.
-  Delay       Its ranks hold only for tentative answers. A final one must hear from every site.
+  Delay       Its ranks hold for tentative answers. A final one by stamp or block must hear from
+              every site, and a primary that can fail over must hear from its partner.
   Storage     Its ranks describe a stamp on every record, as last-writer-wins keeps. Stamps that
-              are dropped once an update settles cost no more than a primary's log for repairs.
+              are dropped once an update settles cost about as much as a primary's log for repairs.
   Operations  Undo and redo lets all three take any update. The price is the work of redoing.
   Failures    A final answer by stamp or block needs all hosts, while a primary can fail over.
-  Traffic     Blocks are fetched ahead, so a slow centre delays no tentative answer, and likewise
-  and load    under load. For final answers, the slowest site delays every scheme.";
+  Traffic,    The primary suffers most, as the report says. The centre does not suffer, since
+  load        blocks are fetched an interval ahead.";
 
 /// The first three schemes of each table are the report's, in its order.
 const TABLES: [(&str, &[Scheme]); 2] = [
