@@ -37,6 +37,9 @@ pub trait Site: Sized + 'static {
     /// Every mark passed to [`Context::sometimes`]. The explorer reports those never reached.
     const SOMETIMES: &'static [&'static str] = &[];
 
+    /// Whether a client that has had to ask another site goes back to its home after a while.
+    const PREFERS_HOME: bool = false;
+
     /// Builds the site from its disk, at the first start and after every crash.
     fn start(config: &Self::Config, disk: &[Self::Record], cx: &mut Context<Self>) -> Self;
 
@@ -144,11 +147,13 @@ pub struct Setting {
     /// A generous time for one healthy exchange: the slowest round trip, with a sync and the
     /// service time at each end, and at least 20 ms. Default timeouts are multiples of it.
     pub round_trip: Duration,
+    /// The workload's `keys`.
+    pub keys: u32,
 }
 
 impl Setting {
     /// The setting of a world whose slowest exchange takes `round_trip`.
     pub fn new(sites: u32, round_trip: Duration) -> Self {
-        Self { sites, round_trip: round_trip.rounded(2).max(Duration::from_millis(20)) }
+        Self { sites, keys: 1, round_trip: round_trip.rounded(2).max(Duration::from_millis(20)) }
     }
 }

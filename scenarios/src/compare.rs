@@ -9,7 +9,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics as _;
 
 use crate::check::Verdict;
-use crate::run::{Statistics, Timebase};
+use crate::run::{Latencies, Statistics, Timebase};
 use crate::{Plan, Report, pool};
 
 /// A figure that each run gives.
@@ -95,6 +95,8 @@ pub struct Standing {
     pub verdicts: BTreeMap<Verdict, u64>,
     /// For each check that did not always pass, the first seed at which it did not.
     pub unmet: BTreeMap<String, u64>,
+    /// The latencies of all its runs together.
+    pub latency: Latencies,
     /// Each metric's figure in each run that gave one.
     pub samples: [Vec<f64>; METRICS.len()],
 }
@@ -131,22 +133,31 @@ pub fn compare(
             plan.start(Recording { bytes: true, ..Default::default() }, Timebase::Virtual).finish();
         let statistics = Statistics::new(&plan, &report);
         let figures = METRICS.each_ref().map(|metric| (metric.measure)(&report, &statistics));
-        (job, seed, report.verdict(), report.judgements, figures)
+        (job, seed, report.verdict(), report.judgements, figures, statistics.latency)
     };
-    pool::in_order(threads, jobs, &|| false, run, |(job, seed, verdict, judgements, figures)| {
-        let standing = &mut standings[(job / seeds) as usize];
-        *standing.verdicts.entry(verdict).or_default() += 1;
-        for judgement in judgements.iter().filter(|judgement| judgement.verdict != Verdict::Pass) {
-            standing.unmet.entry(judgement.check.to_string()).or_insert(seed);
-        }
-        standing
-            .samples
-            .iter_mut()
-            .zip(figures)
-            .for_each(|(samples, figure)| samples.extend(figure));
-        watch((job + 1) as f64 / jobs as f64);
-        true
-    });
+    pool::in_order(
+        threads,
+        jobs,
+        &|| false,
+        run,
+        |(job, seed, verdict, judgements, figures, latency)| {
+            let standing = &mut standings[(job / seeds) as usize];
+            standing.latency.add(&latency);
+            *standing.verdicts.entry(verdict).or_default() += 1;
+            for judgement in
+                judgements.iter().filter(|judgement| judgement.verdict != Verdict::Pass)
+            {
+                standing.unmet.entry(judgement.check.to_string()).or_insert(seed);
+            }
+            standing
+                .samples
+                .iter_mut()
+                .zip(figures)
+                .for_each(|(samples, figure)| samples.extend(figure));
+            watch((job + 1) as f64 / jobs as f64);
+            true
+        },
+    );
     standings
 }
 

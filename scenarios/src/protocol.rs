@@ -7,14 +7,13 @@ use backstay_actors::kernel::Kernel;
 use backstay_actors::live::Live;
 use backstay_actors::setup::{Requests, Setup, Stage, Step};
 use backstay_actors::{
-    Check, Duration, Host, Keys, Problem, Request, Service, Setting, Site, Workload, message_kinds,
+    Check, Duration, Host, Inspect, Keys, Problem, Request, Service, Setting, Site, Workload,
+    message_kinds,
 };
 
 use crate::Plan;
 use crate::run::{Hosted, Run, Timebase};
 use crate::schema::{Part, Scenario, StepSpec, WorkloadSpec, dialect};
-
-const USUAL_KEYS: u32 = 10;
 
 type Mix<S> = <<S as Site>::Service as Service>::Workload;
 
@@ -30,6 +29,7 @@ struct Erased {
     parse: fn(&str) -> ron::error::SpannedResult<Scenario>,
     configure: fn(&Scenario, &Setting) -> Result<Configured, Problem>,
     start: for<'a> fn(&'a Plan, Stage, Timebase) -> Box<dyn Run + 'a>,
+    inspect: fn(&Plan) -> Box<dyn Inspect>,
 }
 
 /// What a protocol says about itself once it knows its configuration.
@@ -55,6 +55,7 @@ impl Protocol {
             },
             configure: configure::<S>,
             start: start::<S>,
+            inspect: |plan| Kernel::inspect(setup::<S>(plan, plan.stage.clone())),
         }))
     }
 
@@ -97,6 +98,10 @@ impl Protocol {
         timebase: Timebase,
     ) -> Box<dyn Run + 'a> {
         (self.0.start)(plan, stage, timebase)
+    }
+
+    pub(crate) fn inspect(&self, plan: &Plan) -> Box<dyn Inspect> {
+        (self.0.inspect)(plan)
     }
 }
 
@@ -156,7 +161,7 @@ fn admit<S: Site>(
     Ok(())
 }
 
-fn start<S: Site>(plan: &Plan, stage: Stage, timebase: Timebase) -> Box<dyn Run + '_> {
+fn setup<S: Site>(plan: &Plan, stage: Stage) -> Setup<S> {
     const CHECKED: &str = "`configure` has checked the types of the plan's parts";
     let workload = &plan.scenario().workload;
     let step = |spec: &StepSpec| Step {
@@ -166,14 +171,18 @@ fn start<S: Site>(plan: &Plan, stage: Stage, timebase: Timebase) -> Box<dyn Run 
         request: spec.op.get::<Request<S>>().expect(CHECKED).clone(),
     };
     let requests = if workload.script.is_empty() {
-        let count = workload.keys.unwrap_or(USUAL_KEYS);
+        let count = workload.key_count();
         let keys = Keys { count, popularity: workload.popularity.unwrap_or_default() };
         Requests::Generated(typed("", workload.mix.as_ref()).expect(CHECKED), keys)
     } else {
         Requests::Script(workload.script.iter().map(step).collect())
     };
     let config = typed("", Some(&plan.configured.config)).expect(CHECKED);
-    let setup = Setup::<S> { config, requests, stage };
+    Setup { config, requests, stage }
+}
+
+fn start<S: Site>(plan: &Plan, stage: Stage, timebase: Timebase) -> Box<dyn Run + '_> {
+    let setup = setup::<S>(plan, stage);
     let host: Box<dyn Host<S>> = match timebase {
         Timebase::Virtual => Box::new(Kernel::new(setup)),
         Timebase::Real => Box::new(Live::new(setup)),

@@ -5,9 +5,9 @@ mod queue;
 pub(crate) use queue::Queue;
 
 use crate::setup::Setup;
-use crate::trace::{Entry, Opening};
+use crate::trace::{Entry, Filter, Opening, Recording};
 use crate::world::World;
-use crate::{Host, Outcome, Site, SiteId, Time};
+use crate::{Duration, Host, Inspect, Outcome, Site, SiteId, Time};
 
 /// How many events one [`Host::advance`] handles: a few milliseconds' worth.
 const SLICE: u64 = 1 << 14;
@@ -32,6 +32,13 @@ impl<S: Site> Kernel<S> {
             }
         });
         !self.world.over
+    }
+
+    /// A run to be stepped by trace entry and looked at. It keeps none of the entries.
+    pub fn inspect(mut setup: Setup<S>) -> Box<dyn Inspect> {
+        let nothing = Filter { until: Some(Duration::ZERO), ..Filter::default() };
+        setup.stage.recording = Recording { trace: Some(nothing), ..Recording::default() };
+        Box::new(World::new(setup))
     }
 
     /// Runs to the end.

@@ -61,6 +61,16 @@ impl<R: Clone> Disk<R> {
         log
     }
 
+    /// How many records are durable, how many changes are not, and the last record written.
+    pub(crate) fn outline(&self) -> (usize, usize, Option<&R>) {
+        let last = match self.unsynced.back() {
+            Some(Change::Append(record)) => Some(record),
+            Some(Change::Compact(compaction)) => compaction.records.last(),
+            None => self.durable.last(),
+        };
+        (self.durable.len(), self.unsynced.len(), last)
+    }
+
     /// Keeps as many unsynced changes as `choose` picks from their number. Returns the loss.
     pub(crate) fn lose_power(&mut self, choose: impl FnOnce(u64) -> u64) -> u64 {
         self.sync_to(self.settled + choose(self.unsynced.len() as u64));

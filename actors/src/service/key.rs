@@ -71,10 +71,10 @@ pub struct Keys {
 }
 
 impl Keys {
-    pub(crate) fn pick(self, random: &mut Random) -> Key {
-        Key::numbered(match self.popularity {
+    pub(crate) fn pick(self, random: &mut Random) -> u32 {
+        match self.popularity {
             Popularity::Uniform => random.random_range(0..self.count),
             Popularity::Zipf(exponent) => random::zipf(random, self.count, exponent),
-        })
+        }
     }
 }

@@ -52,6 +52,11 @@ pub trait Workload<V: Service>: Data + Default + Sync {
     /// A client's next request.
     fn next(&self, memory: &mut Self::Memory, turn: &mut Turn) -> V::Request;
 
+    /// Whether a client lets this turn pass, as at night. It is not asked after the `duration`.
+    fn rests(&self, _turn: &mut Turn) -> bool {
+        false
+    }
+
     /// Lets a client learn from an answer.
     fn observe(&self, _memory: &mut Self::Memory, _request: &V::Request, _response: &V::Response) {}
 
@@ -70,6 +75,10 @@ pub trait Workload<V: Service>: Data + Default + Sync {
 pub struct Turn {
     /// The client, from 0.
     pub client: u32,
+    /// How many clients there are.
+    pub clients: u32,
+    /// The true time.
+    pub now: crate::Time,
     /// A number from 1 that no other request of the run gets.
     pub unique: i64,
     /// A generator whose draws follow from the scenario's seed.
@@ -80,7 +89,17 @@ pub struct Turn {
 impl Turn {
     /// One of the scenario's keys, by their popularity.
     pub fn key(&mut self) -> Key {
+        Key::numbered(self.key_number())
+    }
+
+    /// The number of such a key, from 0.
+    pub fn key_number(&mut self) -> u32 {
         self.keys.pick(&mut self.random)
+    }
+
+    /// How many keys there are.
+    pub fn key_count(&self) -> u32 {
+        self.keys.count
     }
 }
 

@@ -11,6 +11,7 @@ use smol_str::SmolStr;
 pub use filter::Filter;
 pub(crate) use recorder::{Passage, Recorder};
 
+use crate::fault::FaultKind;
 use crate::{SiteId, Time};
 
 /// What a run records besides its history. With nothing, tracing costs one branch an event.
@@ -52,6 +53,22 @@ pub struct Entry {
     /// Why a message never arrived.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lost: Option<Loss>,
+    /// Which fault started or ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<Box<FaultChange>>,
+}
+
+/// The start or the end of a fault, in enough detail to draw it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FaultChange {
+    /// Pairs a start with its end.
+    pub episode: usize,
+    /// Whether it starts.
+    pub starts: bool,
+    /// Its kind.
+    pub kind: FaultKind,
+    /// The sites that it strikes, or those on each side of it. `*` is every site.
+    pub groups: Vec<Vec<SmolStr>>,
 }
 
 /// A sort of trace entry.
@@ -141,8 +158,13 @@ impl fmt::Display for Entry {
             f.write_str(plain)?;
             piece[plain.len()..].escape_default().try_for_each(|c| f.write_char(c))?;
         }
-        let reasons = crate::variant_names::<Loss>();
-        self.lost.map_or(Ok(()), |loss| write!(f, "  ({})", reasons[loss as usize]))
+        self.lost.map_or(Ok(()), |loss| write!(f, "  ({loss})"))
+    }
+}
+
+impl fmt::Display for Loss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(crate::variant_names::<Self>()[*self as usize])
     }
 }
 

@@ -14,7 +14,7 @@ pub(crate) struct Recorder {
     filter: Option<Filter>,
     hasher: Option<Xxh3Default>,
     unhashed: Vec<u8>,
-    last_id: u32,
+    pub(crate) last_id: u32,
     pub(crate) entries: Vec<Entry>,
     pub(crate) openings: Option<Vec<Opening>>,
 }
@@ -87,6 +87,7 @@ impl Recorder {
                 kind: kind.map(smol_str::SmolStr::new_static),
                 text,
                 lost,
+                fault: None,
             });
         }
         self.last_id

@@ -15,6 +15,9 @@ use crate::{
     Turn, Workload,
 };
 
+/// How many retry times a client that prefers its home stays away from it.
+const RETRIES_AWAY: u32 = 4;
+
 type WorkloadOf<S> = <<S as Site>::Service as Service>::Workload;
 
 pub(super) struct Clients<S: Site> {
@@ -31,6 +34,8 @@ pub(super) struct Clients<S: Site> {
 struct Client<S: Site> {
     /// The site that it asks next.
     target: SiteId,
+    /// When its home last failed to answer in time.
+    last_timeout: Time,
     lanes: Vec<Lane>,
     free_lanes: Vec<u32>,
     script: VecDeque<Step<Request<S>>>,
@@ -70,6 +75,7 @@ impl<S: Site> Clients<S> {
     pub(super) fn new(requests: Requests<S::Service>, roster: &Roster) -> Self {
         let new_client = |number| Client {
             target: roster.home(roster.client(number)),
+            last_timeout: Time::ZERO,
             lanes: Vec::new(),
             free_lanes: Vec::new(),
             script: VecDeque::new(),
@@ -152,11 +158,17 @@ impl<S: Site> World<S> {
         let unique = i64::from(client.issued) * clients + number as i64 + 1;
         client.issued += 1;
         self.doing = Doing::Workload(actor);
-        let mut turn = Turn { client: number as u32, unique, random, keys: *keys };
-        let request = workload.next(&mut client.memory, &mut turn);
-        self.invoke(actor, request);
+        let (now, keys) = (self.now, *keys);
+        let mut turn =
+            Turn { client: number as u32, clients: clients as u32, now, unique, random, keys };
+        let rests = self.phase <= Phase::Faulting && workload.rests(&mut turn);
+        if !rests {
+            let request = workload.next(&mut client.memory, &mut turn);
+            self.invoke(actor, request);
+        }
 
         let gap = match self.stage.pace.arrivals {
+            Arrivals::ClosedLoop(think) if rests => think + self.stage.pace.retry,
             Arrivals::ClosedLoop(_) => return,
             Arrivals::Every(gap) => gap,
             Arrivals::Poisson(mean) => self.poisson_gap(actor, mean).max(Duration::from_nanos(1)),
@@ -202,6 +214,12 @@ impl<S: Site> World<S> {
             client.lanes.push(Lane::default());
             client.lanes.len() as u32 - 1
         });
+        if S::PREFERS_HOME
+            && self.now - client.last_timeout > self.stage.pace.retry * RETRIES_AWAY
+            && self.clients.generator.is_some()
+        {
+            client.target = self.stage.roster.home(actor);
+        }
         let (site, operation) = (client.target, self.history.len());
         let state = &mut client.lanes[lane as usize];
         state.sequence += 1;
@@ -256,6 +274,9 @@ impl<S: Site> World<S> {
         };
         self.summary.events += 1;
         attempt.is_first = false;
+        if attempt.site == self.stage.roster.home(actor) {
+            client.last_timeout = self.now;
+        }
         client.target = SiteId((attempt.site.0 + 1) % self.nodes.len() as u32);
         let Timing { id, invoked, .. } = self.history[attempt.operation].timing;
         self.cause = 0;

@@ -3,9 +3,9 @@
 use super::link_faults::LinkFault;
 use super::phases::Phase;
 use super::{Chore, DIRECTOR, World, limits};
-use crate::fault::{EVERY_SITE, Fault, TRIGGER_SITE};
+use crate::fault::{EVERY_SITE, Fault, TRIGGER_SITE, Target};
 use crate::random::{self, Purpose, Random};
-use crate::trace::Category;
+use crate::trace::{Category, FaultChange};
 use crate::{Episode, Roster, Site, SiteId, Time};
 
 #[derive(Default)]
@@ -95,7 +95,7 @@ impl Faults {
 }
 
 /// The one target of a fault that can strike each of several sites on its own.
-fn sole_target(fault: &mut Fault) -> Option<&mut crate::fault::Target> {
+fn sole_target(fault: &mut Fault) -> Option<&mut Target> {
     let is_divisible = fault.victim().is_some() || matches!(fault, Fault::Isolate(_));
     fault.targets_mut().pop().filter(|_| is_divisible)
 }
@@ -189,7 +189,7 @@ impl<S: Site> World<S> {
         let end = entry.lasting.or(entry.mttr.map(repair_time)).map(|length| self.now + length);
 
         self.cause = cause;
-        self.cause = self.record(Category::Fault, None, format_args!("{fault} starts"));
+        self.cause = self.record_fault(&fault, episode, true);
         let victims = self.victims(&fault);
         if victims.is_none() {
             self.faults.on_links.push((episode, LinkFault::new(&fault, &self.stage.roster)));
@@ -207,6 +207,30 @@ impl<S: Site> World<S> {
         }
     }
 
+    fn record_fault(&mut self, fault: &Fault, episode: usize, starts: bool) -> u32 {
+        let verb = if starts { "starts" } else { "ends" };
+        let id = self.record(Category::Fault, None, format_args!("{fault} {verb}"));
+        let kept = self.recorder.as_mut().and_then(|recorder| recorder.entries.last_mut());
+        if let Some(entry) = kept.filter(|entry| entry.id == id) {
+            let roster = &self.stage.roster;
+            let names = |target: &Target| match Who::named(target, roster) {
+                Who::Many(sites) => sites.into_iter().map(|site| roster.name(site)).collect(),
+                Who::All | Who::One(_) => vec![target.clone()],
+            };
+            let groups = match fault {
+                Fault::Partition(sides) => {
+                    sides.iter().map(|side| side.iter().flat_map(names).collect()).collect()
+                }
+                other => {
+                    other.clone().targets_mut().into_iter().map(|target| names(target)).collect()
+                }
+            };
+            entry.fault =
+                Some(Box::new(FaultChange { episode, starts, kind: fault.kind(), groups }));
+        }
+        id
+    }
+
     pub(super) fn repair(&mut self, episode: usize) {
         let record = &mut self.summary.episodes[episode];
         if record.end.is_some() {
@@ -214,7 +238,7 @@ impl<S: Site> World<S> {
         }
         record.end = Some(self.now);
         let fault = record.fault.clone();
-        let cause = self.record(Category::Fault, None, format_args!("{fault} ends"));
+        let cause = self.record_fault(&fault, episode, false);
         match self.victims(&fault) {
             Some(victims) => victims.into_iter().for_each(|victim| {
                 self.cause = cause;

@@ -12,6 +12,7 @@ mod phases;
 mod sites;
 mod transit;
 mod triggers;
+mod views;
 
 use std::fmt::Display;
 use std::hint::black_box;

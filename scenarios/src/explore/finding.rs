@@ -9,6 +9,7 @@ use crate::check::{Judgement, Subject, Verdict};
 
 /// Once a scenario has so few faults, further examples of its cause are not shrunk.
 const SMALL_ENOUGH: usize = 2;
+const OPENING: &str = "A violation of ";
 const MOST_STORY_LINES: usize = 60;
 
 /// Failed runs that seem to come from one bug.
@@ -60,10 +61,15 @@ impl Finding {
         Self { plan, judgement, also_fails: names, runs: cause.runs, first_run: cause.first_run }
     }
 
+    /// Whether this is the text of a file that [`to_ron`](Self::to_ron) made.
+    pub fn wrote(text: &str) -> bool {
+        text.strip_prefix("// ").is_some_and(|comment| comment.starts_with(OPENING))
+    }
+
     /// A scenario file that needs no other, with what goes wrong in its opening comment.
     pub fn to_ron(&self) -> Result<String, ron::Error> {
         let Judgement { check, explanation, evidence, .. } = &self.judgement;
-        let mut comment = format!("A violation of {check}, shrunk from {}.\n\n", self.plan.name());
+        let mut comment = format!("{OPENING}{check}, shrunk from {}.\n\n", self.plan.name());
         let _ = writeln!(comment, "{}", textwrap::fill(explanation, 96));
         evidence.iter().for_each(|line| _ = writeln!(comment, "    {line}"));
         let story = self.plan.run_traced(self.plan.focus()).trace.0;

@@ -212,7 +212,7 @@ impl<'a> Shrinker<'a> {
         let last = history.timings().last().map_or(Time::ZERO, |timing| timing.invoked.time);
         let (clients, pace) = (self.plan.roster().clients(), self.plan.stage.pace);
         self.attempt(|scenario| {
-            let WorkloadSpec { homes, regions, retry, give_up, .. } =
+            let WorkloadSpec { homes, regions, retry, give_up, keys, .. } =
                 std::mem::take(&mut scenario.workload);
             let (clients, in_flight) =
                 (Some(clients), Some(pace.in_flight).filter(|&open| open > 1));
@@ -222,6 +222,7 @@ impl<'a> Shrinker<'a> {
                 regions,
                 retry,
                 give_up,
+                keys,
                 in_flight,
                 script,
                 ..Default::default()
@@ -284,6 +285,7 @@ impl<'a> Shrinker<'a> {
         }
         if steps > 0 {
             self.attempt(|scenario| scenario.workload.clients = None);
+            self.attempt(|scenario| scenario.workload.keys = None);
         }
     }
 }

@@ -67,7 +67,8 @@ impl Plan {
         let machines = || special_hardware.values().chain([&hardware]);
         let slowest_end = machines().map(|machine| machine.sync + machine.service).max();
         let round_trip = (network.slowest() + slowest_end.unwrap_or_default()) * 2;
-        let setting = Setting::new(roster.sites(), round_trip);
+        let mut setting = Setting::new(roster.sites(), round_trip);
+        setting.keys = scenario.workload.key_count().max(1);
         let configured = protocol.configure(&scenario, &setting)?;
         let beat = setting.round_trip.max(SHORTEST_BEAT).max(configured.patience / 4);
         let pace = workload::pace(&scenario, &roster, &setting)?;

@@ -98,7 +98,6 @@ fn validate(spec: &WorkloadSpec, duration: Duration, roster: &Roster) -> Result<
         ("rate", has_rate && is_scripted, with_script),
         ("think", spec.think.is_some() && is_scripted, with_script),
         ("mix", spec.mix.is_some() && is_scripted, with_script),
-        ("keys", spec.keys.is_some() && is_scripted, with_script),
         ("popularity", spec.popularity.is_some() && is_scripted, with_script),
     ];
     if let Some((field, _, where_)) = idle_fields.into_iter().find(|field| field.1) {

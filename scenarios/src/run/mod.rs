@@ -5,7 +5,7 @@ mod statistics;
 
 use backstay_actors::setup::Stage;
 use backstay_actors::trace::{Entry, Filter, Opening, Recording, Trace};
-use backstay_actors::{Host, Site, Summary, Time};
+use backstay_actors::{Host, Inspect, Site, SiteId, Summary, Time};
 
 pub use history::History;
 pub use statistics::{Latencies, Outage, Statistics};
@@ -52,12 +52,18 @@ pub struct Report {
     pub trace: Trace,
     /// The openings that were recorded, and not taken while it ran.
     pub openings: Vec<Opening>,
+    sites: Box<dyn std::any::Any>,
 }
 
 impl Report {
     /// The worst of the judgements.
     pub fn verdict(&self) -> Verdict {
         self.judgements.iter().map(|judgement| judgement.verdict).max().unwrap_or(Verdict::Pass)
+    }
+
+    /// The sites that were running at the end, if they are of this type.
+    pub fn sites<S: Site>(&self) -> Option<&[(SiteId, S)]> {
+        self.sites.downcast_ref::<Vec<_>>().map(Vec::as_slice)
     }
 
     /// For tests.
@@ -83,6 +89,11 @@ impl Plan {
     pub fn run_traced(&self, filter: Filter) -> Report {
         let recording = Recording { trace: Some(filter), digest: true, ..Recording::default() };
         self.start(recording, Timebase::Virtual).finish()
+    }
+
+    /// Begins a run that a debugger steps and looks inside.
+    pub fn inspect(&self) -> Box<dyn Inspect> {
+        self.protocol().inspect(self)
     }
 
     /// Begins a run that the caller advances.
@@ -119,6 +130,13 @@ impl<S: Site> Run for Hosted<'_, S> {
         let outcome = self.host.finish();
         let judgements = judge(self.plan, &outcome);
         let history = Box::new(outcome.history);
-        Report { judgements, summary: outcome.summary, history, trace, openings }
+        Report {
+            judgements,
+            summary: outcome.summary,
+            history,
+            trace,
+            openings,
+            sites: Box::new(outcome.running),
+        }
     }
 }

@@ -31,7 +31,7 @@ pub struct Statistics {
 
 /// A distribution of latencies, to three significant digits.
 #[derive(Clone, Debug)]
-pub struct Latencies(Histogram<u32>);
+pub struct Latencies(Histogram<u64>);
 
 /// A time in which clients waited and none was answered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +52,11 @@ impl Latencies {
     fn record(&mut self, latency: Duration) {
         // The histogram grows to fit, so only a value near 2^63 could be refused.
         let _ = self.0.record(latency.as_nanos());
+    }
+
+    /// Takes in those of another run.
+    pub fn add(&mut self, other: &Self) {
+        let _ = self.0.add(&other.0);
     }
 
     /// How many there are.

@@ -85,6 +85,13 @@ impl<M, R> Default for WorkloadSpec<M, R> {
     }
 }
 
+impl WorkloadSpec {
+    /// How many keys there are, whether or not that is given.
+    pub fn key_count(&self) -> u32 {
+        self.keys.unwrap_or(10)
+    }
+}
+
 impl<M: Value, R: Value> WorkloadSpec<M, R> {
     pub(super) fn erase(self) -> WorkloadSpec {
         let step =
