@@ -9,10 +9,14 @@
 //! ```
 
 pub mod cli;
+mod diagram;
+mod page;
 mod registry;
 mod report;
 #[cfg(feature = "snapshot")]
 mod snapshot;
+#[cfg(feature = "tui")]
+pub mod tui;
 
 pub use backstay_actors as actors;
 pub use backstay_actors::trace::Filter;
@@ -21,7 +25,7 @@ pub use backstay_scenarios as scenarios;
 pub use backstay_scenarios::check::Verdict;
 pub use backstay_scenarios::explore::Explorer;
 pub use backstay_scenarios::inputs::InputError;
-pub use backstay_scenarios::{Plan, Registry, Report};
+pub use backstay_scenarios::{Plan, Refusal, Registry, Report};
 #[cfg(feature = "snapshot")]
 pub use insta;
 pub use registry::{load, registry};

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use backstay_actors::kv::Store;
+use backstay_protocols::placement::PlacementSite;
 use backstay_protocols::sequencing::{PrimaryHost, ReservationCentre, Timestamp};
 use backstay_protocols::two_host::TwoHost;
 
@@ -12,6 +13,7 @@ use crate::{InputError, Plan, Registry};
 pub fn registry() -> Registry {
     Registry::default()
         .with::<TwoHost<Store>>("two-host")
+        .with::<PlacementSite>("placement")
         .with::<PrimaryHost>("primary-host")
         .with::<ReservationCentre>("reservation-centre")
         .with::<Timestamp>("timestamp")

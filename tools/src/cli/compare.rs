@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use backstay_scenarios::compare::compare;
 
 use super::Failure;
-use super::output::{print_json, unless_reader_left};
+use super::output::{print_json, refuse_to_replace, unless_reader_left};
 use super::progress::Progress;
 use crate::report::compare::{self as report, Design};
 use crate::{Explorer, InputError, Plan, Registry, Verdict};
@@ -43,10 +43,14 @@ pub(super) struct Compare {
     /// Print the figures as JSON
     #[arg(long)]
     json: bool,
+    /// Also write the result as one self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 }
 
 impl Compare {
     pub(super) fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
+        self.scenarios.iter().try_for_each(|input| refuse_to_replace(input, [&self.html]))?;
         let combinations = self.combinations()?;
         let (mut names, mut plans) = (Vec::new(), Vec::new());
         for (path, varied) in
@@ -74,6 +78,7 @@ impl Compare {
         let rows = names.into_iter().zip(plans).zip(standings);
         let designs: Vec<_> =
             rows.map(|((name, plan), standing)| Design { name, plan, standing }).collect();
+        self.html.iter().try_for_each(|path| crate::page::compare::page(&designs).save(path))?;
         unless_reader_left(if self.json {
             print_json(&report::json(&designs))
         } else if self.csv {

@@ -11,6 +11,8 @@ mod place;
 mod progress;
 mod run;
 mod scenario;
+#[cfg(feature = "tui")]
+mod step;
 mod study;
 
 use std::process::ExitCode;
@@ -42,6 +44,9 @@ enum Command {
     Run(run::Run),
     /// Hunt for violations with generated faults, and shrink what is found
     Explore(explore::Explore),
+    /// Step through a run in the terminal, forwards and backwards
+    #[cfg(feature = "tui")]
+    Step(step::Step),
     /// Measure designs side by side, over many seeds
     Compare(compare::Compare),
     /// Check a Jepsen history for linearizability
@@ -49,7 +54,6 @@ enum Command {
     /// Plan where replicas should go, from a snapshot or an access log
     Place(place::Place),
     /// Rerun a paper's experiment beside its published result
-    #[command(subcommand)]
     Study(study::Study),
 }
 
@@ -60,6 +64,8 @@ impl Command {
             Self::New(command) => command.execute(registry),
             Self::Run(command) => command.execute(registry),
             Self::Explore(command) => command.execute(registry),
+            #[cfg(feature = "tui")]
+            Self::Step(command) => command.execute(registry),
             Self::Compare(command) => command.execute(registry),
             Self::Check(command) => command.execute(),
             Self::Place(command) => command.execute(),

@@ -1,7 +1,7 @@
 //! What every command's output has in common.
 
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use backstay_scenarios::inputs::InputError;
 use serde::Serialize;
@@ -96,4 +96,17 @@ pub fn unless_reader_left(printed: io::Result<()>) -> io::Result<()> {
 pub fn spreadsheet_text(text: &str) -> String {
     let text = printable(text);
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
+}
+
+/// Refuses outputs that would be written over an input.
+pub fn refuse_to_replace<const N: usize>(
+    input: &Path,
+    outputs: [&Option<PathBuf>; N],
+) -> Result<(), InputError> {
+    let is_input =
+        |path: &&PathBuf| path.is_file() && path.canonicalize().ok() == input.canonicalize().ok();
+    outputs.into_iter().flatten().find(is_input).map_or(Ok(()), |path| {
+        let message = format!("writing {} would replace an input", path.display());
+        Err(InputError::new(message).hint("choose another name"))
+    })
 }

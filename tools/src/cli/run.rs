@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 
 use backstay_actors::trace::Recording;
 use backstay_actors::{Duration, Halt, limits};
+use backstay_protocols::placement::PlacementSite;
 use backstay_scenarios::run::{Statistics, Timebase};
 
 use super::Failure;
-use super::output::{print_json, write_file};
+use super::output::{print_json, refuse_to_replace, write_file};
 use super::progress::Progress;
 use super::scenario::ScenarioArgs;
-use crate::{Filter, InputError, Plan, Registry, Report, Verdict, report};
+use crate::diagram::{Format, MOST_ENTRIES};
+use crate::{Filter, InputError, Plan, Registry, Report, Verdict, page, report};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -27,9 +29,15 @@ pub(super) struct Run {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
+    /// Also write the result as one self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Write the clients' history as Jepsen EDN, for `check --model backstay`
     #[arg(long, value_name = "FILE")]
     history: Option<PathBuf>,
+    /// Write what the placement actor has gathered, as a snapshot for `place`
+    #[arg(long, value_name = "FILE")]
+    snapshot: Option<PathBuf>,
     #[command(flatten)]
     tracing: TraceArgs,
 }
@@ -37,7 +45,7 @@ pub(super) struct Run {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Trace")]
 struct TraceArgs {
-    /// Write the trace to this file, or to stdout for `-`
+    /// Write the trace to this file, or to stdout for `-`; a .svg or .mmd file gets a diagram
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
     /// Write it as JSON Lines; a file that ends in .jsonl or .json always is
@@ -80,15 +88,23 @@ impl TraceArgs {
     }
 
     fn is_json(&self) -> bool {
-        let ending = self.trace.as_deref().and_then(Path::extension);
-        self.jsonl || ending.is_some_and(|ending| ending == "jsonl" || ending == "json")
+        self.jsonl || self.trace.as_deref().is_some_and(is_json_lines)
     }
+}
+
+pub(super) fn is_json_lines(path: &Path) -> bool {
+    let ending = path.extension().map(|ending| ending.to_ascii_lowercase());
+    ending.is_some_and(|ending| ["jsonl", "ndjson", "json"].iter().any(|known| ending == *known))
 }
 
 impl Run {
     pub(super) fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
         let plan = self.scenario.load(registry)?;
         self.refuse_conflicts(&plan)?;
+        refuse_to_replace(
+            self.scenario.path(),
+            [&self.tracing.trace, &self.history, &self.html, &self.snapshot],
+        )?;
         let filter = self.tracing.trace.as_ref().map(|_| self.tracing.filter(&plan)).transpose()?;
         let report = match &self.tracing.trace {
             Some(path) if !self.tracing.is_on_stdout() => {
@@ -109,7 +125,12 @@ impl Run {
             write_file(path, |out| report.history.write_edn(out))?;
         }
 
+        self.snapshot.iter().try_for_each(|path| write_snapshot(path, &plan, &report))?;
+
         let statistics = Statistics::new(&plan, &report);
+        if let Some(path) = &self.html {
+            page::run::page(&plan, &report, &statistics, self.timebase()).save(path)?;
+        }
         let printed = if self.json {
             print_json(&report::run::json(&plan, &report, &statistics))
         } else if self.tracing.is_on_stdout() {
@@ -122,10 +143,18 @@ impl Run {
         Ok(report.verdict())
     }
 
+    fn timebase(&self) -> Timebase {
+        if self.live { Timebase::Real } else { Timebase::Virtual }
+    }
+
     fn refuse_conflicts(&self, plan: &Plan) -> Result<(), InputError> {
         if self.json && self.tracing.is_on_stdout() {
             let error = InputError::new("`--json` and `--trace -` would both write to stdout");
             return Err(error.hint("write the trace to a file, or use `--jsonl`"));
+        }
+        if self.snapshot.is_some() && plan.protocol().name() != "placement" {
+            return Err(InputError::new("only the `placement` protocol has a snapshot")
+                .hint("leave `--snapshot` out"));
         }
         if self.live && plan.roster().sites() + plan.roster().clients() > limits::LIVE_ACTORS {
             let message =
@@ -137,15 +166,23 @@ impl Run {
 
     /// Runs the plan, writing the trace as it comes so that a long one needs no memory.
     fn drive(&self, plan: &Plan, trace: Option<Filter>, out: &mut dyn Write) -> io::Result<Report> {
-        let timebase = if self.live { Timebase::Real } else { Timebase::Virtual };
         let mut run =
-            plan.start(Recording { trace, digest: true, ..Recording::default() }, timebase);
+            plan.start(Recording { trace, digest: true, ..Recording::default() }, self.timebase());
+        let (diagram, mut window) =
+            (self.tracing.trace.as_deref().and_then(Format::of), Vec::new());
         let mut progress = (!self.tracing.is_on_stdout()).then(Progress::new);
         let (duration, is_json) = (plan.scenario().duration, self.tracing.is_json());
         loop {
             let has_more = run.advance();
             for entry in run.take_trace() {
-                if is_json {
+                if diagram.is_some() {
+                    window.push(entry);
+                    if window.len() > MOST_ENTRIES {
+                        return Err(io::Error::other(format!(
+                            "a diagram holds {MOST_ENTRIES} entries; narrow the trace with --until, --kind or --focus"
+                        )));
+                    }
+                } else if is_json {
                     serde_json::to_writer(&mut *out, &entry)?;
                     writeln!(out)?;
                 } else {
@@ -159,8 +196,24 @@ impl Run {
                 progress.update(share, || format!("at {} of {duration}", reached.rounded(3)));
             }
             if !has_more {
+                diagram
+                    .iter()
+                    .try_for_each(|format| out.write_all(format.render(&window).as_bytes()))?;
                 return Ok(run.finish());
             }
         }
     }
+}
+
+fn write_snapshot(path: &Path, plan: &Plan, report: &Report) -> Result<(), InputError> {
+    let mut sites = report.sites::<PlacementSite>().into_iter().flatten();
+    let snapshot = sites.find_map(|(_, site)| site.snapshot(|id| plan.roster().name(id).into()));
+    let snapshot = snapshot.ok_or_else(|| {
+        InputError::new("there is no snapshot, since the placement actor is down at the end")
+            .hint("let its fault end")
+    })?;
+    write_file(path, |out| {
+        serde_json::to_writer_pretty(&mut *out, &snapshot)?;
+        writeln!(out)
+    })
 }

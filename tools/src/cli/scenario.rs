@@ -1,6 +1,6 @@
 //! The arguments by which every command names and changes a scenario.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::{InputError, Plan, Registry};
 
@@ -17,6 +17,10 @@ pub(super) struct ScenarioArgs {
 }
 
 impl ScenarioArgs {
+    pub(super) fn path(&self) -> &Path {
+        &self.scenario
+    }
+
     pub(super) fn load(&self, registry: &Registry) -> Result<Plan, InputError> {
         let seed = self.seed.map(|seed| format!("seed={seed}"));
         let settings: Vec<_> = self.settings.iter().cloned().chain(seed).collect();

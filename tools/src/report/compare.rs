@@ -17,7 +17,7 @@ pub(crate) struct Design {
 }
 
 impl Design {
-    pub(super) fn runs(&self) -> u64 {
+    pub(crate) fn runs(&self) -> u64 {
         self.standing.verdicts.values().sum()
     }
 
@@ -31,7 +31,7 @@ pub(crate) fn verdict(designs: &[Design]) -> Verdict {
 }
 
 /// The table of figures, with its heading.
-pub(super) fn rows(designs: &[Design]) -> Vec<Vec<String>> {
+pub(crate) fn rows(designs: &[Design]) -> Vec<Vec<String>> {
     let heading =
         ["Design", "passed"].into_iter().chain(METRICS.iter().map(|metric| metric.heading));
     let row = |design: &Design| {
@@ -45,14 +45,14 @@ pub(super) fn rows(designs: &[Design]) -> Vec<Vec<String>> {
     std::iter::once(heading.map(str::to_owned).collect()).chain(designs.iter().map(row)).collect()
 }
 
-fn figure(Estimate { mean, ci95, .. }: Estimate) -> String {
+pub(crate) fn figure(Estimate { mean, ci95, .. }: Estimate) -> String {
     let digits = [100.5, 10.0].iter().filter(|&&bound| mean.abs() < bound).count();
     let interval = ci95.map(|half| format!(" ±{half:.digits$}")).unwrap_or_default();
     format!("{mean:.digits$}{interval}")
 }
 
 /// What each design did not always pass, in words.
-pub(super) fn shortfalls(designs: &[Design]) -> impl Iterator<Item = String> {
+pub(crate) fn shortfalls(designs: &[Design]) -> impl Iterator<Item = String> {
     designs.iter().filter(|design| !design.standing.unmet.is_empty()).map(|design| {
         let each = design
             .standing

@@ -21,27 +21,13 @@ pub(crate) fn write_text(
     report: &Report,
     statistics: &Statistics,
 ) -> io::Result<()> {
-    let (scenario, roster, summary) = (plan.scenario(), plan.roster(), &report.summary);
-    writeln!(
-        out,
-        "{}: {}  ({}, {}, {}, {}, seed {})\n",
-        printable(plan.name()),
-        report.verdict(),
-        printable(&scenario.protocol),
-        counted(roster.sites().into(), "site"),
-        counted(roster.clients().into(), "client"),
-        scenario.duration,
-        scenario.seed,
-    )?;
+    let summary = &report.summary;
+    writeln!(out, "{}: {}  ({})\n", printable(plan.name()), report.verdict(), outline(plan))?;
     write_judgements(out, &report.judgements)?;
 
-    if roster.clients() > 0 {
-        let Statistics { ok, failed, unknown, availability, .. } = statistics;
-        let outage = statistics.longest_outage.map_or_else(String::new, |outage| {
-            format!("; longest outage {}, from {}", outage.length.rounded(3), at(outage.start))
-        });
-        writeln!(out, "\n  Operations    {ok} ok, {failed} failed, {unknown} unknown")?;
-        writeln!(out, "  Availability  {:.2}%{outage}\n", (availability * 1e4).floor() / 100.0)?;
+    if plan.roster().clients() > 0 {
+        writeln!(out, "\n  Operations    {}", operations(statistics))?;
+        writeln!(out, "  Availability  {}\n", availability(statistics))?;
         write_cut(out, 1, latency_rows(statistics), "regions")?;
     }
     if !summary.episodes.is_empty() {
@@ -64,6 +50,29 @@ pub(crate) fn write_text(
     writeln!(out, "  Events        {}; digest {}", summary.events, digest(report))
 }
 
+pub(crate) fn outline(plan: &Plan) -> String {
+    let (scenario, roster) = (plan.scenario(), plan.roster());
+    let (sites, clients) =
+        (counted(roster.sites().into(), "site"), counted(roster.clients().into(), "client"));
+    format!(
+        "{}, {sites}, {clients}, {}, seed {}",
+        printable(&scenario.protocol),
+        scenario.duration,
+        scenario.seed
+    )
+}
+
+pub(crate) fn operations(Statistics { ok, failed, unknown, .. }: &Statistics) -> String {
+    format!("{ok} ok, {failed} failed, {unknown} unknown")
+}
+
+pub(crate) fn availability(statistics: &Statistics) -> String {
+    let outage = statistics.longest_outage.map_or_else(String::new, |outage| {
+        format!("; longest outage {}, from {}", outage.length.rounded(3), at(outage.start))
+    });
+    format!("{:.2}%{outage}", (statistics.availability * 1e4).floor() / 100.0)
+}
+
 fn write_cut(
     out: &mut dyn Write,
     text_columns: usize,
@@ -79,7 +88,7 @@ fn write_cut(
     Ok(())
 }
 
-fn latency_rows(statistics: &Statistics) -> Vec<Vec<String>> {
+pub(crate) fn latency_rows(statistics: &Statistics) -> Vec<Vec<String>> {
     let row = |name: &str, latencies: &Latencies| {
         let figure = |(_, percent)| {
             latencies.percentile(percent).map_or("-".into(), |time| time.to_string())
@@ -100,7 +109,7 @@ fn latency_rows(statistics: &Statistics) -> Vec<Vec<String>> {
 }
 
 /// A row for each scripted fault that fired, however often.
-fn fault_rows(plan: &Plan, episodes: &[Episode]) -> Vec<Vec<String>> {
+pub(crate) fn fault_rows(plan: &Plan, episodes: &[Episode]) -> Vec<Vec<String>> {
     let mut sorted: Vec<_> = episodes.iter().collect();
     sorted.sort_by_key(|episode| episode.scripted);
     let mut groups: Vec<_> = sorted.chunk_by(|a, b| a.scripted == b.scripted).collect();
@@ -133,7 +142,7 @@ fn fault_rows(plan: &Plan, episodes: &[Episode]) -> Vec<Vec<String>> {
     std::iter::once(heading).chain(groups.into_iter().map(row)).collect()
 }
 
-fn at(time: Time) -> String {
+pub(crate) fn at(time: Time) -> String {
     time.elapsed().rounded(5).to_string()
 }
 

@@ -3,7 +3,10 @@
 mod check;
 mod compare;
 mod explore;
+mod pages;
 mod run;
+#[cfg(all(unix, feature = "tui"))]
+mod step;
 
 use std::process::Command;
 

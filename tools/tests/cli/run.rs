@@ -122,6 +122,16 @@ fn an_exported_history_gets_the_runs_verdict() {
 }
 
 #[test]
+fn a_placement_run_writes_a_snapshot_that_place_reads() {
+    let shell = Shell::new();
+    let run = "run placement/flash-crowd --set config.migrate=false --snapshot s.json";
+    assert_eq!(shell.run(run).status, 0);
+    let plan = shell.json("place s.json");
+    assert!(plan["energy"].as_f64() < plan["initial"].as_f64(), "{plan}");
+    assert_eq!(shell.run("run two-host/pair --snapshot s.json").status, 2);
+}
+
+#[test]
 fn a_live_run_takes_real_time() {
     let report = Shell::new().json("run two-host/pair --live");
     assert!(

@@ -1,6 +1,7 @@
 //! `backstay place`: where should the replicas go, and how do they get there?
 
 mod access_log;
+mod page;
 mod plan;
 mod report;
 mod snapshot_file;
@@ -11,13 +12,13 @@ use std::time::{Duration, Instant};
 
 use backstay_protocols::placement::spring::{Algorithm, Options, Problem, Snapshot, Solution};
 use backstay_scenarios::check::Verdict;
-use backstay_scenarios::inputs::{InputError, Source};
+use backstay_scenarios::inputs::Source;
 use clap::{Args, ValueEnum};
 use indicatif::ProgressBar;
 use serde::Serialize;
 
 use super::failure::Failure;
-use super::output::{print_json, write_file};
+use super::output::{print_json, refuse_to_replace, write_file};
 use access_log::LogOptions;
 use plan::{EarlierPlan, Plan};
 
@@ -55,6 +56,9 @@ pub(super) struct Place {
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
+    /// Also write the result as one self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Write the snapshot that was solved, to edit its sizes and constraints
     #[arg(long, value_name = "FILE")]
     save_snapshot: Option<PathBuf>,
@@ -135,20 +139,22 @@ impl Place {
         solution
     }
 
-    fn save(&self, snapshot: &Snapshot, plan: &Plan) -> Result<(), InputError> {
-        let inputs = [Some(&self.input), self.log.latency.as_ref()];
-        let inputs: Vec<_> =
-            inputs.into_iter().flatten().filter_map(|path| path.canonicalize().ok()).collect();
-        for path in self.out.iter().chain(&self.save_snapshot) {
-            if path.is_file() && path.canonicalize().is_ok_and(|path| inputs.contains(&path)) {
-                let message = format!("writing {} would replace an input", path.display());
-                return Err(InputError::new(message).hint("choose another name"));
-            }
+    fn save(&self, snapshot: &Snapshot, plan: &Plan) -> Result<(), Failure> {
+        for input in [&self.input].into_iter().chain(&self.log.latency) {
+            refuse_to_replace(input, [&self.out, &self.save_snapshot, &self.html])?;
+        }
+        if let Some(path) = &self.html {
+            page::page(
+                &self.input.file_name().unwrap_or_default().to_string_lossy(),
+                snapshot,
+                plan,
+            )?
+            .save(path)?;
         }
         if let Some(path) = &self.save_snapshot {
             write_file(path, |out| write_json(out, snapshot))?;
         }
-        self.out.iter().try_for_each(|path| write_file(path, |out| write_json(out, plan)))
+        Ok(self.out.iter().try_for_each(|path| write_file(path, |out| write_json(out, plan)))?)
     }
 }
 

@@ -15,13 +15,7 @@ const STEPS_SHOWN: usize = 40;
 
 pub(super) fn write(out: &mut dyn Write, plan: &Plan, file: Option<&Path>) -> io::Result<()> {
     write_costs(out, plan)?;
-    let (fragments, copies) =
-        (plan.replicas.len(), plan.replicas.values().map(Vec::len).sum::<usize>());
-    writeln!(
-        out,
-        "Fragments: {fragments}. Copies: {copies}. Fragments with only one copy: {}.",
-        plan.single_copy_fragments
-    )?;
+    write_summary(out, plan)?;
     if !plan.assumptions.is_empty() {
         writeln!(out, "\nAssumed:")?;
         plan.assumptions.iter().try_for_each(|text| writeln!(out, "  {}", printable(text)))?;
@@ -62,8 +56,11 @@ fn write_costs(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
         1,
         &[row("before", initial), after, row("migration", migration), row("total", total)],
     )?;
-    writeln!(out)?;
+    writeln!(out)
+}
 
+/// Whether the migration pays, and what it leaves.
+pub(super) fn write_summary(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
     if plan.forced {
         writeln!(out, "The present placement breaks a constraint, so it has to change.")?;
     }
@@ -92,7 +89,14 @@ fn write_costs(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
             writeln!(out, "The proof did not finish; a longer --time might.")
         }
         _ => Ok(()),
-    }
+    }?;
+    let (fragments, copies) =
+        (plan.replicas.len(), plan.replicas.values().map(Vec::len).sum::<usize>());
+    writeln!(
+        out,
+        "Fragments: {fragments}. Copies: {copies}. Fragments with only one copy: {}.",
+        plan.single_copy_fragments
+    )
 }
 
 /// A length of time, to about two units.
@@ -107,6 +111,10 @@ fn rounded(seconds: f64) -> humantime::FormattedDuration {
 }
 
 fn write_steps(out: &mut dyn Write, steps: &[NamedStep], first_number: usize) -> io::Result<()> {
+    write_table(out, 4, &step_rows(steps, first_number))
+}
+
+pub(super) fn step_rows(steps: &[NamedStep], first_number: usize) -> Vec<Vec<String>> {
     let row = |(step, number): (&NamedStep, usize)| match *step {
         NamedStep::Copy { fragment, from, to, kb, staging } => {
             let purpose = if staging { " (staging)" } else { "" };
@@ -122,5 +130,5 @@ fn write_steps(out: &mut dyn Write, steps: &[NamedStep], first_number: usize) ->
             vec![format!("{number}."), "drop".into(), fragment.into(), format!("at {site}")]
         }
     };
-    write_table(out, 4, &steps.iter().zip(first_number..).map(row).collect::<Vec<_>>())
+    steps.iter().zip(first_number..).map(row).collect()
 }

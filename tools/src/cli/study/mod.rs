@@ -3,24 +3,48 @@
 mod placement;
 mod sequencing;
 
-use backstay_scenarios::check::Verdict;
-use clap::Subcommand;
+use std::io;
+use std::path::PathBuf;
 
 use super::failure::Failure;
+use super::output::print_json;
+use crate::Verdict;
+use crate::page::Page;
 
-#[derive(Subcommand)]
-pub(super) enum Study {
+#[derive(clap::Args)]
+pub(super) struct Study {
+    #[command(subcommand)]
+    experiment: Experiment,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// Also write the result as one self-contained page
+    #[arg(long, value_name = "FILE", global = true)]
+    html: Option<PathBuf>,
+}
+
+#[derive(clap::Subcommand)]
+enum Experiment {
     /// Tables 4.2 to 4.6 of Visinescu's thesis on spring placement
     Placement(placement::Placement),
     /// Table 1 of the 1976 report: three ways to order updates
     Sequencing(sequencing::Sequencing),
 }
 
+/// What a study found, for people and for programs.
+struct Results {
+    page: Page,
+    json: serde_json::Value,
+}
+
 impl Study {
     pub(super) fn execute(self) -> Result<Verdict, Failure> {
-        match self {
-            Self::Placement(study) => study.execute(),
-            Self::Sequencing(study) => study.execute(),
-        }
+        let Results { page, json } = match self.experiment {
+            Experiment::Placement(study) => study.run(),
+            Experiment::Sequencing(study) => study.run(),
+        };
+        self.html.iter().try_for_each(|path| page.save(path))?;
+        if self.json { print_json(&json) } else { page.write_text(&mut io::stdout().lock()) }?;
+        Ok(Verdict::Pass)
     }
 }

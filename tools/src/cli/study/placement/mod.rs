@@ -2,17 +2,16 @@
 
 mod published;
 
-use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use backstay_protocols::placement::spring::{Algorithm, Generator, Options, Problem, Score};
-use backstay_scenarios::check::Verdict;
 use clap::Args;
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-use super::super::failure::Failure;
-use super::super::output::{print_json, write_table};
+use super::Results;
+use crate::page::charts::{Bar, bars};
+use crate::page::{self, Page};
 use published::{Case, Published, Table};
 
 const PREFACE: &str = "\
@@ -28,9 +27,6 @@ pub(in super::super) struct Placement {
     /// The seed of the generator
     #[arg(long, value_name = "N", default_value_t = Generator::default().seed)]
     seed: u64,
-    /// Print the result as JSON
-    #[arg(long)]
-    json: bool,
 }
 
 #[derive(Clone, Serialize)]
@@ -54,16 +50,14 @@ struct Run {
 }
 
 impl Placement {
-    pub(super) fn execute(self) -> Result<Verdict, Failure> {
+    pub(super) fn run(self) -> Results {
         let wanted = |table: &Table| {
             self.table.is_empty() || self.table.iter().any(|number| number == table.number)
         };
         let tables: Vec<_> = published::tables().into_iter().filter(wanted).collect();
         let progress = ProgressBar::new(tables.iter().map(|table| table.cases.len() as u64).sum());
-        let mut out = io::stdout();
-        if !self.json {
-            writeln!(out, "{PREFACE}")?;
-        }
+        let mut page = Page::new("Spring placement", None);
+        page.prose(PREFACE);
         let mut done: Vec<(Generator, Row)> = Vec::new();
         for table in &tables {
             let first = done.len();
@@ -81,20 +75,18 @@ impl Placement {
                 done.push((case.generator, row));
                 progress.inc(1);
             }
-            if !self.json {
-                progress.suspend(|| {
-                    write_rows(&mut out, table, done[first..].iter().map(|(_, row)| row))
-                })?;
-            }
+            add_table(
+                &mut page,
+                table,
+                &done[first..].iter().map(|(_, row)| row).collect::<Vec<_>>(),
+            );
         }
         progress.finish_and_clear();
-        if self.json {
-            let rows: Vec<_> = done.iter().map(|(_, row)| row).collect();
-            print_json(
-                &serde_json::json!({ "study": "placement", "seed": self.seed, "rows": rows }),
-            )?;
+        let rows: Vec<_> = done.iter().map(|(_, row)| row).collect();
+        Results {
+            page,
+            json: serde_json::json!({ "study": "placement", "seed": self.seed, "rows": rows }),
         }
-        Ok(Verdict::Pass)
     }
 }
 
@@ -124,11 +116,7 @@ fn rerun(table: &Table, case: &Case, seed: u64) -> Row {
     }
 }
 
-fn write_rows<'a>(
-    out: &mut dyn Write,
-    table: &Table,
-    rows: impl Iterator<Item = &'a Row>,
-) -> io::Result<()> {
+fn add_table(page: &mut Page, table: &Table, rows: &[&Row]) {
     let (measures, runs): (&[&str], &[&str]) = match table.cases[0].published {
         Published::Validation { .. } => (
             &["", "optimum/found", "", "", "exhaustive time", "", "algorithm time", "", ""],
@@ -162,9 +150,19 @@ fn write_rows<'a>(
     };
     let headers =
         [measures, runs].map(|header| header.iter().map(|&cell| cell.to_owned()).collect());
-    writeln!(out, "\nTable {}: {}", table.number, table.title)?;
-    write_table(out, 1, &headers.into_iter().chain(rows.map(cells)).collect::<Vec<_>>())?;
-    if table.note.is_empty() { Ok(()) } else { writeln!(out, "  {}", table.note) }
+    page.heading(format!("Table {}: {}", table.number, table.title));
+    let lines = headers.into_iter().chain(rows.iter().copied().map(cells)).collect();
+    page.add_table(page::Table { heading_rows: 2, text_columns: 1, rows: lines });
+    if !table.note.is_empty() {
+        page.prose(table.note);
+    }
+    let pair = |row: &&Row| {
+        [("thesis", row.thesis), ("spring", row.spring)].map(|(name, run)| {
+            let left = 100.0 * run.score.energy / run.score.initial;
+            Bar::of(format!("{}: {name}", row.case), left, format!("{left:.0}%"))
+        })
+    };
+    page.figure(bars("Energy left", &rows.iter().flat_map(pair).collect::<Vec<_>>()));
 }
 
 fn cells(row: &Row) -> Vec<String> {

@@ -3,16 +3,14 @@
 mod measures;
 mod world;
 
-use std::io::{self, Write};
-
-use backstay_scenarios::check::Verdict;
 use backstay_scenarios::pool;
 use clap::Args;
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-use super::super::failure::Failure;
-use super::super::output::{print_json, write_table};
+use super::Results;
+use crate::page::Page;
+use crate::page::charts::{Bar, bars};
 use world::{Scheme, centre, primary, timestamp};
 
 const PREFACE: &str = "\
@@ -90,9 +88,6 @@ pub(in super::super) struct Sequencing {
     /// How many seeds each figure is the mean of
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u64).range(2..=1000))]
     seeds: u64,
-    /// Print the result as JSON
-    #[arg(long)]
-    json: bool,
 }
 
 #[derive(Serialize)]
@@ -153,7 +148,7 @@ fn ranks(figures: [Figure; 3]) -> [u8; 3] {
 }
 
 impl Sequencing {
-    pub(super) fn execute(self) -> Result<Verdict, Failure> {
+    pub(super) fn run(self) -> Results {
         let progress = ProgressBar::new((TABLES.len() * BASES.len()) as u64);
         let row = |schemes: &[Scheme], basis: &Basis| {
             let measure =
@@ -175,20 +170,16 @@ impl Sequencing {
             predicted_inversions: schemes[..3].iter().map(|scheme| scheme.predicted).collect(),
         });
         progress.finish_and_clear();
-        if self.json {
-            print_json(&tables)?;
-        } else {
-            let out = &mut io::stdout().lock();
-            writeln!(out, "{PREFACE}")?;
-            tables.iter().try_for_each(|table| table.write(out))?;
-            writeln!(out, "\n{FINDINGS}")?;
-        }
-        Ok(Verdict::Pass)
+        let mut page = Page::new("Update sequencing", None);
+        page.prose(PREFACE);
+        tables.iter().for_each(|table| table.add_to(&mut page));
+        page.prose(FINDINGS);
+        Results { page, json: serde_json::json!({ "study": "sequencing", "tables": tables }) }
     }
 }
 
 impl Table {
-    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+    fn add_to(&self, page: &mut Page) {
         let spell = |[first, second, third]: [u8; 3]| format!("{first}/{second}/{third}");
         let heads =
             ["", ""].iter().chain(&COLUMNS[..self.schemes.len()]).chain(&["ranks", "report"]);
@@ -213,8 +204,19 @@ impl Table {
                 );
             }
         }
-        writeln!(out, "\n{}", self.title)?;
-        write_table(out, 2, &lines)
+        page.heading(self.title);
+        page.table(2, lines);
+        for row in self.rows.iter().filter(|row| row.published_ranks.is_some()) {
+            let bar = |(figure, name): (&Option<Figure>, &str)| {
+                let Figure { mean, standard_error } = (*figure)?;
+                Some(Bar {
+                    margin: Some(2.0 * standard_error),
+                    ..Bar::of(name, mean, format!("{mean:.3}"))
+                })
+            };
+            let all: Vec<_> = row.figures.iter().zip(COLUMNS).filter_map(bar).collect();
+            page.figure(bars(&format!("{} ({})", row.basis, row.unit), &all));
+        }
     }
 }
 

@@ -1,0 +1,54 @@
+//! `backstay step`
+
+use std::io::{self, IsTerminal};
+
+use backstay_scenarios::explore::Finding;
+use backstay_scenarios::inputs::Source;
+
+use super::Failure;
+use super::output::shell_word;
+use super::scenario::ScenarioArgs;
+use crate::tui::{self, App};
+use crate::{InputError, Registry, Verdict};
+
+const LARGEST_TRACE_MIB: u64 = 1_024;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "A file that `explore` wrote opens at its violation. A .jsonl trace opens read-only.
+
+Examples:
+  backstay step two-host/failover
+  backstay step findings/mine-linearizable.ron
+  backstay step run.jsonl"
+)]
+pub(super) struct Step {
+    #[command(flatten)]
+    scenario: ScenarioArgs,
+}
+
+impl Step {
+    pub(super) fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
+        let path = self.scenario.path();
+        let open: Box<dyn FnOnce() -> App> = if super::run::is_json_lines(path) {
+            let app = App::of_trace(&Source::read(path, LARGEST_TRACE_MIB)?)?;
+            Box::new(|| app)
+        } else {
+            let plan = self.scenario.load(registry)?;
+            match path.is_file() && Finding::wrote(&Registry::source(path)?.text) {
+                true => Box::new(|| App::new(plan).at_violation()),
+                false => Box::new(|| App::new(plan)),
+            }
+        };
+        if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+            let hint = format!(
+                "for the events as text, use `backstay run --trace - {}`",
+                shell_word(path)
+            );
+            return Err(InputError::new("`step` needs a terminal").hint(hint).into());
+        }
+        let is_plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        tui::run(|| if is_plain { open().without_colour() } else { open() })?;
+        Ok(Verdict::Pass)
+    }
+}

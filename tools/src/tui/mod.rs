@@ -1,0 +1,21 @@
+//! The time-travel debugger: `backstay step`.
+//!
+//! An input becomes a command, the command updates the [`App`], and the app is drawn. One thread
+//! records the trace into a compact log, which is all that moving needs. Another replays the run
+//! from its seed for the sites' state around the cursor, so sites need not be `Clone`.
+
+mod app;
+mod branch;
+mod command;
+mod draw;
+mod input;
+mod log;
+mod movement;
+mod query;
+mod session;
+mod states;
+mod terminal;
+
+pub use app::App;
+pub use ratatui;
+pub(crate) use terminal::run;
