@@ -2,6 +2,7 @@
 
 pub mod histories;
 pub mod planted;
+pub mod screen;
 pub mod timing;
 pub mod workloads;
 

@@ -7,6 +7,7 @@ mod histories;
 mod latency_files;
 mod library;
 mod links;
+mod migration;
 mod puppet;
 mod scenario_files;
 mod sequencing;
@@ -14,6 +15,7 @@ mod shared_scenarios;
 mod sites;
 mod streams;
 mod toys;
+mod tui;
 mod two_host;
 mod workloads;
 
