@@ -18,3 +18,8 @@ pub fn data_folder() -> PathBuf {
     assert!(folder.is_dir(), "BACKSTAY_DATA names no folder: {}", folder.display());
     folder
 }
+
+/// Compiles and runs the Rust in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/sites.md")]
+struct Manual;

@@ -7,6 +7,7 @@ mod histories;
 mod latency_files;
 mod library;
 mod links;
+mod manual;
 mod migration;
 mod puppet;
 mod scenario_files;
