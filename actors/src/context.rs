@@ -65,6 +65,7 @@ pub enum Effect<S: Site> {
     Note(String),
     Sometimes(&'static str),
     Applied(u64, RequestId),
+    Stamped(RequestId, Time),
     Gauge(&'static str, u64),
 }
 
@@ -210,6 +211,12 @@ impl<S: Site> Context<'_, S> {
         }
     }
 
+    /// Says with what [stamp](crate::Service::stamp) a request took effect. The history keeps it,
+    /// so that checks can replay the request.
+    pub fn stamped(&mut self, request: RequestId, stamp: Time) {
+        self.perform(Effect::Stamped(request, stamp));
+    }
+
     /// Reports a level, such as the length of a queue. The run keeps the highest of each name.
     pub fn gauge(&mut self, name: &'static str, level: u64) {
         self.perform(Effect::Gauge(name, level));
@@ -283,6 +290,7 @@ impl<P: Site, C: Site> Nesting<P, C> {
             Effect::Note(text) => Effect::Note(text),
             Effect::Sometimes(mark) => Effect::Sometimes(mark),
             Effect::Applied(position, request) => Effect::Applied(position, request),
+            Effect::Stamped(request, stamp) => Effect::Stamped(request, stamp),
             Effect::Gauge(name, level) => Effect::Gauge(name, level),
         }
     }

@@ -90,8 +90,8 @@ pub trait Site: Sized + 'static {
 
     /// Refuses a sort of request that this configuration cannot serve, before the run begins.
     /// The loader fills in the problem's path.
-    fn admits(_config: &Self::Config, _request: &Request<Self>) -> Result<(), Problem> {
-        Ok(())
+    fn admits(_config: &Self::Config, request: &Request<Self>) -> Result<(), Problem> {
+        Self::Service::admits(request)
     }
 
     /// The protocol's longest timeout. Runs get time for many of these to recover and settle.

@@ -12,8 +12,8 @@ use serde::de::DeserializeOwned;
 
 pub use key::{Key, Keys, Popularity};
 
-use crate::Problem;
 use crate::random::Random;
+use crate::{Problem, Time};
 
 /// Plain data: derive `Clone`, `Debug`, `Serialize` and `Deserialize`.
 pub trait Data: Clone + Debug + Serialize + DeserializeOwned + Send + 'static {}
@@ -42,6 +42,19 @@ pub trait Service: Data + Default + Eq + Hash {
     fn size(&self) -> usize {
         1
     }
+
+    /// Refuses a request that makes no sense, before the run begins.
+    fn admits(_request: &Self::Request) -> Result<(), Problem> {
+        Ok(())
+    }
+
+    /// The time in a request that depends on the time, such as one for a lease.
+    fn stamp_of(_request: &Self::Request) -> Option<Time> {
+        None
+    }
+
+    /// Sets that time. The site that orders requests does so, and so all replicas use the same.
+    fn stamp(_request: &mut Self::Request, _now: Time) {}
 }
 
 /// Makes up the requests of clients that have no script.

@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use rustc_hash::FxHashMap;
+
 use super::panics::Doing;
 use super::phases::Phase;
 use super::{Chore, Packet, World, limits};
@@ -25,6 +27,8 @@ pub(super) struct Clients<S: Site> {
     /// Absent when the clients follow a script.
     generator: Option<(WorkloadOf<S>, Keys)>,
     ticks: u64,
+    /// Where the history has each request that takes a stamp.
+    stamped: FxHashMap<RequestId, usize>,
     /// Requests that wait for an answer.
     pub(super) open: usize,
     /// Clients that have yet to show progress in the healed phase, or to finish their script.
@@ -94,7 +98,8 @@ impl<S: Site> Clients<S> {
                 None
             }
         };
-        Self { unproven: all.len(), all, generator, ticks: 0, open: 0 }
+        let stamped = FxHashMap::default();
+        Self { unproven: all.len(), all, generator, ticks: 0, stamped, open: 0 }
     }
 
     /// The clients that still wait, or that were last turned away and never got further.
@@ -228,6 +233,9 @@ impl<S: Site> World<S> {
         let id = RequestId { session, sequence: state.sequence };
 
         self.clients.open += 1;
+        if S::Service::stamp_of(&request).is_some() {
+            self.clients.stamped.insert(id, operation);
+        }
         let timing = Timing { id, invoked, ended: None, status: Status::Unknown };
         self.history.push(Operation { timing, request, response: None });
         self.record_operation(actor, operation);
@@ -356,6 +364,12 @@ impl<S: Site> World<S> {
         }
         if let Arrivals::ClosedLoop(think) = self.stage.pace.arrivals {
             self.plan(self.now + think, actor, Chore::Issue);
+        }
+    }
+
+    pub(super) fn record_stamp(&mut self, request: RequestId, stamp: Time) {
+        if let Some(&operation) = self.clients.stamped.get(&request) {
+            S::Service::stamp(&mut self.history[operation].request, stamp);
         }
     }
 

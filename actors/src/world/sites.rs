@@ -176,6 +176,7 @@ impl<S: Site> World<S> {
             Effect::Applied(position, request) => {
                 self.summary.order.report(position, Placing { site: id, request });
             }
+            Effect::Stamped(request, stamp) => self.record_stamp(request, stamp),
             Effect::Gauge(name, level) => {
                 let peak = self.summary.peaks.entry(name).or_default();
                 *peak = level.max(*peak);

@@ -154,13 +154,13 @@ impl<V: Service> Log<V> {
         self.entries.extend(entries.iter().cloned());
     }
 
-    pub(super) fn apply_next(&mut self) -> Option<(RequestId, V::Response)> {
+    pub(super) fn apply_next(&mut self) -> Option<(&Entry<V>, V::Response)> {
         let state = &mut self.state;
         let entry = self.entries.get(state.applied.index.since(self.base.index))?;
         state.applied = Position { index: state.applied.index.next(), view: entry.view };
         let response = state.service.apply(&entry.op);
         state.sessions.record(entry.id, response.clone());
-        Some((entry.id, response))
+        Some((entry, response))
     }
 
     /// What a host whose log is good up to `position` needs, to have this one.

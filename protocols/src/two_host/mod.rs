@@ -277,8 +277,10 @@ impl<V: Service, R: Rules> TwoHost<V, R> {
     /// Applies the log up to `index`, and answers the clients of the entries after `answered`.
     fn commit(&mut self, index: Index, answered: Index, cx: &mut Context<Self>) {
         while self.log.commit().index < index
-            && let Some((id, response)) = self.log.apply_next()
+            && let Some((entry, response)) = self.log.apply_next()
         {
+            let id = entry.id;
+            V::stamp_of(&entry.op).inspect(|&stamp| cx.stamped(id, stamp));
             cx.applied(self.log.commit().index.0, id);
             if self.log.commit().index > answered {
                 cx.reply(id, response);

@@ -60,7 +60,7 @@ impl Primary {
 
 impl<V: Service, R: Rules> TwoHost<V, R> {
     /// Gives a request the next place in the log, and sends it to the partner.
-    pub(super) fn sequence(&mut self, id: RequestId, op: V::Request, cx: &mut Context<Self>) {
+    pub(super) fn sequence(&mut self, id: RequestId, mut op: V::Request, cx: &mut Context<Self>) {
         let Role::Primary(primary) = &mut self.role else { return };
         if !R::LOGS_READS && V::is_read(&op) {
             return cx.reply(id, self.log.state.service.apply(&op));
@@ -73,6 +73,9 @@ impl<V: Service, R: Rules> TwoHost<V, R> {
             return;
         }
         *latest = id.sequence;
+        if V::stamp_of(&op).is_some() {
+            V::stamp(&mut op, cx.now());
+        }
         let (view, chain) = (self.log_view, primary.chain);
         self.append(Entry { view, id, op: op.clone() }, cx);
         self.pass_on(Relay { view, index, id, op, holders: 1, next: chain }, cx);
