@@ -33,6 +33,8 @@ pub struct Stage {
     pub special_hardware: Arc<BTreeMap<SiteId, Hardware>>,
     /// How clients pace their requests.
     pub pace: Pace,
+    /// The pace of the first client, if it floods the sites.
+    pub flood: Option<Pace>,
     /// What goes wrong.
     pub faults: Vec<Scripted>,
     /// The names of the invariants to check.
@@ -58,6 +60,8 @@ pub struct Hardware {
     pub service: Duration,
     /// How many messages may queue for service before more are dropped.
     pub queue: u32,
+    /// Whether other sites' messages are served first, and clients in turn from a queue each.
+    pub fair: bool,
     /// How far its wall clock is ahead.
     pub offset: Offset,
     /// How much faster its clock runs.
@@ -115,6 +119,7 @@ impl Default for Hardware {
             sync: Duration::from_millis(1),
             service: Duration::ZERO,
             queue: 10_000,
+            fair: false,
             offset: Offset::ZERO,
             drift: 0.0,
         }
@@ -122,6 +127,10 @@ impl Default for Hardware {
 }
 
 impl Stage {
+    pub(crate) fn pace_of(&self, client: usize) -> Pace {
+        self.flood.filter(|_| client == 0).unwrap_or(self.pace)
+    }
+
     /// A healthy world that stops at `duration`.
     pub fn new(roster: Roster, network: Network, duration: Duration) -> Self {
         Self {
@@ -136,6 +145,7 @@ impl Stage {
                 give_up: None,
                 in_flight: 1,
             },
+            flood: None,
             faults: Vec::new(),
             invariants: Vec::new(),
             records_order: false,

@@ -125,6 +125,12 @@ pub trait Site: Sized + 'static {
         variant_index(message)
     }
 
+    /// The client whose request this message merely passes on. A site with a fair queue makes it
+    /// wait for that client's turn.
+    fn on_behalf_of(_message: &Self::Message) -> Option<u32> {
+        None
+    }
+
     /// Bytes that the message stands for besides its own encoding, such as a file's contents.
     fn cargo_bytes(_message: &Self::Message) -> u64 {
         0

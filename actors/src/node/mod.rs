@@ -3,6 +3,7 @@
 mod clock;
 mod disk;
 mod timers;
+mod turns;
 
 use std::collections::VecDeque;
 
@@ -36,6 +37,8 @@ pub(crate) struct Machine<S: Site> {
     pub(crate) syncs: VecDeque<PendingSync<S::Timer>>,
     /// Messages that wait for service. The first is being served.
     pub(crate) inbox: VecDeque<Event<S>>,
+    /// On a fair machine, clients' requests wait here until `inbox` is empty.
+    pub(crate) turns: turns::Turns<Event<S>>,
     /// Events that wait for a pause to end.
     pub(crate) held: VecDeque<Event<S>>,
     /// The episodes that act on this site now. The fields below follow from them.
@@ -111,7 +114,8 @@ impl<S: Site> Node<S> {
         let Some(machine) = &mut self.machine else { return Vec::new() };
         machine.life += 1;
         machine.syncs.clear();
-        machine.inbox.drain(..).chain(machine.held.drain(..)).collect()
+        let requests = std::iter::from_fn(|| machine.turns.pop());
+        machine.inbox.drain(..).chain(requests).chain(machine.held.drain(..)).collect()
     }
 }
 
@@ -126,6 +130,7 @@ impl<S: Site> Machine<S> {
             life: 0,
             syncs: VecDeque::new(),
             inbox: VecDeque::new(),
+            turns: turns::Turns::new(),
             held: VecDeque::new(),
             episodes: Vec::new(),
             down: false,

@@ -129,7 +129,7 @@ impl<S: Site> World<S> {
         let count = self.stage.roster.clients();
         for number in 0..count {
             let actor = self.stage.roster.client(number);
-            let wait = match self.stage.pace.arrivals {
+            let wait = match self.stage.pace_of(number as usize).arrivals {
                 _ if self.clients.generator.is_none() => Duration::ZERO,
                 Arrivals::ClosedLoop(_) => Duration::ZERO,
                 Arrivals::Every(gap) => gap / count * number,
@@ -172,7 +172,7 @@ impl<S: Site> World<S> {
             self.invoke(actor, request);
         }
 
-        let gap = match self.stage.pace.arrivals {
+        let gap = match self.stage.pace_of(number).arrivals {
             Arrivals::ClosedLoop(think) if rests => think + self.stage.pace.retry,
             Arrivals::ClosedLoop(_) => return,
             Arrivals::Every(gap) => gap,
@@ -214,7 +214,7 @@ impl<S: Site> World<S> {
         self.limit(self.history.len(), limits::OPERATIONS, "operations");
         let (number, invoked) = (self.client_number(actor), self.moment());
         let client = &mut self.clients.all[number];
-        let is_full = client.open() >= self.stage.pace.in_flight as usize;
+        let is_full = client.open() >= self.stage.pace_of(number).in_flight as usize;
         let lane = client.free_lanes.pop().unwrap_or_else(|| {
             client.lanes.push(Lane::default());
             client.lanes.len() as u32 - 1
@@ -362,7 +362,7 @@ impl<S: Site> World<S> {
             self.clients.prove(number);
             self.review_progress();
         }
-        if let Arrivals::ClosedLoop(think) = self.stage.pace.arrivals {
+        if let Arrivals::ClosedLoop(think) = self.stage.pace_of(number).arrivals {
             self.plan(self.now + think, actor, Chore::Issue);
         }
     }

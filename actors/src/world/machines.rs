@@ -1,7 +1,7 @@
 //! What stands between an event and its site: crashes, pauses, service queues and syncs.
 
 use super::phases::Phase;
-use super::{Action, Chore, Event, World};
+use super::{Action, Chore, Event, Packet, World};
 use crate::fault::{Fault, FaultKind};
 use crate::node::{Machine, PendingSync};
 use crate::random::Purpose;
@@ -12,9 +12,9 @@ use crate::{Site, SiteId};
 impl<S: Site> World<S> {
     /// Builds the machines that make a difference before their first use.
     pub(super) fn install_hardware(&mut self) {
-        let Hardware { sync, queue, .. } = self.stage.hardware;
+        let Hardware { sync, queue, fair, .. } = self.stage.hardware;
         let special = self.stage.special_hardware.clone();
-        if self.stage.hardware == (Hardware { sync, queue, ..Hardware::default() }) {
+        if self.stage.hardware == (Hardware { sync, queue, fair, ..Hardware::default() }) {
             special.keys().for_each(|&id| self.update_hindrance(id));
         } else {
             (0..self.stage.roster.sites()).for_each(|id| self.update_hindrance(SiteId(id)));
@@ -78,14 +78,25 @@ impl<S: Site> World<S> {
         match event.action {
             Action::Deliver(from, packet) if is_free => self.hand_over(from, id, packet),
             Action::Deliver(from, ref packet) => {
-                let waiting = machine.inbox.len();
-                if waiting > machine.hardware.queue as usize
+                let waiting = machine.inbox.len() + machine.turns.len();
+                let client = match packet {
+                    _ if !machine.hardware.fair || waiting == 0 => None,
+                    Packet::Request(request, _) => Some(request.session.client),
+                    Packet::Message(message) => S::on_behalf_of(message),
+                    _ => None,
+                };
+                let ahead =
+                    client.map_or(machine.inbox.len(), |client| machine.turns.len_of(client) + 1);
+                if ahead > machine.hardware.queue as usize
                     && !self.stage.network.link(&self.stage.roster, from, id).fifo
                 {
                     return self.lose(from, id, packet, Loss::Overflow);
                 }
                 self.limit_pending(waiting);
-                self.machine(id).inbox.push_back(event);
+                match client {
+                    Some(client) => self.machine(id).turns.push(client, event),
+                    None => self.machine(id).inbox.push_back(event),
+                }
                 if waiting == 0 {
                     self.begin_service(id);
                 }
@@ -106,6 +117,9 @@ impl<S: Site> World<S> {
     fn end_service(&mut self, id: SiteId) {
         let machine = self.machine(id);
         let Some(served) = machine.inbox.pop_front() else { return };
+        if machine.inbox.is_empty() {
+            machine.inbox.extend(machine.turns.pop());
+        }
         if !machine.inbox.is_empty() {
             self.begin_service(id);
         }

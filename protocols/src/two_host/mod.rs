@@ -224,6 +224,13 @@ impl<V: Service, R: Rules> Site for TwoHost<V, R> {
         let survives = |&kind: &FaultKind| kind != FaultKind::Wipe || config.acks > 1;
         FaultKind::ALL.into_iter().filter(survives).collect()
     }
+
+    fn on_behalf_of(message: &Message<V>) -> Option<u32> {
+        match message {
+            Message::Forward(id, _) => Some(id.session.client),
+            _ => None,
+        }
+    }
 }
 
 impl<V: Service, R: Rules> TwoHost<V, R> {

@@ -88,6 +88,7 @@ impl Plan {
             hardware,
             special_hardware: Arc::new(special_hardware),
             pace,
+            flood: workload::flood(&scenario.workload, pace),
             faults: scenario.faults.clone(),
             invariants: expectations::invariants(&expect),
             records_order: expectations::need_order(&expect),

@@ -91,6 +91,7 @@ pub(super) fn hardware(
         sync: disk.sync.unwrap_or(usual.sync),
         service: service.time.unwrap_or(usual.service),
         queue: service.queue.unwrap_or(usual.queue),
+        fair: service.fair.unwrap_or(usual.fair),
         ..usual
     };
     validate_drift("clocks.drift", clocks.drift.map(|bound| -bound.abs()))?;

@@ -56,10 +56,19 @@ pub(super) fn pace(
         Some(ArrivalSpec::Poisson) => Arrivals::Poisson(gap),
         Some(ArrivalSpec::Regular) | None => Arrivals::Every(gap),
     };
-    // Room for a retry of every request, so that only an outage makes a client shed any.
-    let room = (retry * 2).as_nanos() / gap.as_nanos().max(1);
-    let in_flight = spec.in_flight.unwrap_or(room.clamp(16, 1 << 16) as u32);
+    let in_flight = spec.in_flight.unwrap_or(room(retry, gap));
     Ok(Pace { arrivals, retry, give_up: spec.give_up, in_flight })
+}
+
+/// The pace of a flooding client, among others that keep to `usual`.
+pub(super) fn flood(spec: &WorkloadSpec, usual: Pace) -> Option<Pace> {
+    let gap = Duration::from_secs(1).times(1.0 / spec.flood?);
+    Some(Pace { arrivals: Arrivals::Every(gap), in_flight: room(usual.retry, gap), ..usual })
+}
+
+/// Room for a retry of every request, so that only an outage makes a client shed any.
+fn room(retry: Duration, gap: Duration) -> u32 {
+    ((retry * 2).as_nanos() / gap.as_nanos().max(1)).clamp(16, 1 << 16) as u32
 }
 
 fn validate(spec: &WorkloadSpec, duration: Duration, roster: &Roster) -> Result<(), Problem> {
@@ -81,12 +90,13 @@ fn validate(spec: &WorkloadSpec, duration: Duration, roster: &Roster) -> Result<
             hint,
         )?;
     }
-    if let Some(rate) = spec.rate {
+    for (field, rate) in [("rate", spec.rate), ("flood", spec.flood)] {
+        let Some(rate) = rate else { continue };
         let hint = "write requests a second, above 0 and up to 100000000";
-        require(rate > 0.0 && rate <= 1e8, "rate", "this is not a rate", hint)?;
+        require(rate > 0.0 && rate <= 1e8, field, "this is not a rate", hint)?;
         let message = format!("the run would pass the limit of {} operations", limits::OPERATIONS);
         let is_modest = rate * duration.as_secs_f64() <= limits::OPERATIONS as f64;
-        require(is_modest, "rate", &message, "lower the rate or the duration")?;
+        require(is_modest, field, &message, "lower the rate or the duration")?;
     }
 
     let (is_scripted, has_rate) = (!spec.script.is_empty(), spec.rate.is_some());
@@ -96,6 +106,7 @@ fn validate(spec: &WorkloadSpec, duration: Duration, roster: &Roster) -> Result<
         ("arrivals", spec.arrivals.is_some() && !has_rate, "without a rate"),
         ("in_flight", spec.in_flight.is_some() && !has_rate && !is_scripted, "without a rate"),
         ("rate", has_rate && is_scripted, with_script),
+        ("flood", spec.flood.is_some() && is_scripted, with_script),
         ("think", spec.think.is_some() && is_scripted, with_script),
         ("mix", spec.mix.is_some() && is_scripted, with_script),
         ("popularity", spec.popularity.is_some() && is_scripted, with_script),

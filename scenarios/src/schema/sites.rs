@@ -48,6 +48,8 @@ pub struct ServiceSpec {
     pub time: Option<Duration>,
     /// How many messages may wait before more are dropped.
     pub queue: Option<u32>,
+    /// Whether other sites' messages are served first, and clients in turn from a queue each.
+    pub fair: Option<bool>,
 }
 
 /// Bounds on the clocks' errors. Each site draws its own, uniformly and in either direction.

@@ -21,6 +21,8 @@ pub struct WorkloadSpec<M = Part, R = Part> {
     pub rate: Option<f64>,
     /// How requests are spaced at that rate.
     pub arrivals: Option<ArrivalSpec>,
+    /// Requests a second from the first client alone, whatever the others do.
+    pub flood: Option<f64>,
     /// The pause between an answer and the next request.
     pub think: Option<Duration>,
     /// How long a client waits before it asks the next site.
@@ -73,6 +75,7 @@ impl<M, R> Default for WorkloadSpec<M, R> {
             regions: None,
             rate: None,
             arrivals: None,
+            flood: None,
             think: None,
             retry: None,
             give_up: None,
@@ -102,6 +105,7 @@ impl<M: Value, R: Value> WorkloadSpec<M, R> {
             regions: self.regions,
             rate: self.rate,
             arrivals: self.arrivals,
+            flood: self.flood,
             think: self.think,
             retry: self.retry,
             give_up: self.give_up,
