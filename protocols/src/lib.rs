@@ -1,6 +1,8 @@
 //! Replication protocols, written against the same site API that users have.
 
+pub mod deadlock;
 pub mod placement;
 pub mod reliable;
 pub mod sequencing;
+pub mod services;
 pub mod two_host;

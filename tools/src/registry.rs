@@ -3,8 +3,12 @@
 use std::path::Path;
 
 use backstay_actors::kv::Store;
+use backstay_protocols::deadlock::Deadlock;
 use backstay_protocols::placement::PlacementSite;
 use backstay_protocols::sequencing::{PrimaryHost, ReservationCentre, Timestamp};
+use backstay_protocols::services::directory::Directory;
+use backstay_protocols::services::dispatcher::Dispatcher;
+use backstay_protocols::services::locks::Locks;
 use backstay_protocols::two_host::TwoHost;
 
 use crate::{InputError, Plan, Registry};
@@ -17,6 +21,10 @@ pub fn registry() -> Registry {
         .with::<PrimaryHost>("primary-host")
         .with::<ReservationCentre>("reservation-centre")
         .with::<Timestamp>("timestamp")
+        .with::<Deadlock>("deadlock")
+        .with::<TwoHost<Locks>>("lock-service")
+        .with::<TwoHost<Directory>>("name-directory")
+        .with::<TwoHost<Dispatcher>>("dispatcher")
 }
 
 /// Loads a scenario of a built-in protocol from a path, or by its bundled name.

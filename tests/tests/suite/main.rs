@@ -1,6 +1,7 @@
 //! The end-to-end tests, in one binary because linking costs more than running them.
 
 mod checks;
+mod deadlock;
 mod explorer;
 mod faults;
 mod histories;
@@ -12,6 +13,7 @@ mod migration;
 mod puppet;
 mod scenario_files;
 mod sequencing;
+mod services;
 mod shared_scenarios;
 mod sites;
 mod streams;

@@ -6,7 +6,7 @@ const SITES: &str = r#"sites: [(name: "ab"), (name: "cd"), (name: "ef")],"#;
 
 /// `§` marks where the error must point.
 #[track_caller]
-fn refused(fields: &str, message: &str, hint: &str) {
+pub(crate) fn refused(fields: &str, message: &str, hint: &str) {
     let sites = if fields.contains("sites:") { "" } else { SITES };
     let protocol = if fields.contains("protocol") { "" } else { r#"protocol: "two-host","# };
     let text = format!("// é\nScenario({protocol} {sites}\n    {fields}\n)");

@@ -16,7 +16,7 @@ use crate::{InputError, Verdict};
 
 pub(crate) struct Page {
     title: String,
-    verdict: Option<Verdict>,
+    pub(crate) verdict: Option<Verdict>,
     blocks: Vec<Block>,
 }
 

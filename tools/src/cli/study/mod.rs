@@ -1,5 +1,6 @@
 //! `backstay study`: a paper's experiment, rerun beside its published result.
 
+mod deadlock;
 mod placement;
 mod sequencing;
 
@@ -25,6 +26,8 @@ pub(super) struct Study {
 
 #[derive(clap::Subcommand)]
 enum Experiment {
+    /// Deadlock against the size of the database, and five strategies side by side
+    Deadlock(deadlock::Deadlock),
     /// Tables 4.2 to 4.6 of Visinescu's thesis on spring placement
     Placement(placement::Placement),
     /// Table 1 of the 1976 report: three ways to order updates
@@ -40,11 +43,12 @@ struct Results {
 impl Study {
     pub(super) fn execute(self) -> Result<Verdict, Failure> {
         let Results { page, json } = match self.experiment {
+            Experiment::Deadlock(study) => study.run(),
             Experiment::Placement(study) => study.run(),
             Experiment::Sequencing(study) => study.run(),
         };
         self.html.iter().try_for_each(|path| page.save(path))?;
         if self.json { print_json(&json) } else { page.write_text(&mut io::stdout().lock()) }?;
-        Ok(Verdict::Pass)
+        Ok(page.verdict.unwrap_or(Verdict::Pass))
     }
 }
