@@ -103,7 +103,7 @@ pub enum Halt {
         last: String,
     },
     /// The world outgrew one of the [`limits`](crate::limits).
-    #[error("at {time} the run passed the limit of {limit} {what}")]
+    #[error("at {time} the run was on course to pass the limit of {limit} {what}")]
     Limit {
         /// When.
         time: Time,

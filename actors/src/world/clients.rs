@@ -209,9 +209,20 @@ impl<S: Site> World<S> {
         }
     }
 
+    /// A run that is clearly on course for the limit is stopped long before it gets there.
+    fn limit_operations(&mut self) {
+        const SAMPLE: usize = limits::OPERATIONS / 50;
+
+        let count = self.history.len();
+        self.limit(count, limits::OPERATIONS, "operations");
+        if count == SAMPLE && self.now.elapsed() * 60 < self.stage.duration {
+            self.limit(usize::MAX, limits::OPERATIONS, "operations");
+        }
+    }
+
     fn invoke(&mut self, actor: SiteId, request: Request<S>) {
         self.summary.events += 1;
-        self.limit(self.history.len(), limits::OPERATIONS, "operations");
+        self.limit_operations();
         let (number, invoked) = (self.client_number(actor), self.moment());
         let client = &mut self.clients.all[number];
         let is_full = client.open() >= self.stage.pace_of(number).in_flight as usize;

@@ -117,7 +117,7 @@ impl Run {
                 Halt::Livelock { .. } => {
                     "give the loop a delay: a latency, a timer or a `think` time"
                 }
-                _ => "look for messages that multiply, or make the scenario smaller",
+                _ => "shorten the duration, or look for messages that multiply",
             };
             return Err(InputError::new(format!("{}: {halt}", plan.name())).hint(hint).into());
         }
