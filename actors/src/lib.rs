@@ -39,7 +39,7 @@ pub use kind::{variant_index, variant_names};
 pub use order::{Order, Placing};
 pub use outcome::{Episode, Halt, Outcome, Summary, Traffic};
 pub use pane::{Pane, PaneRow};
-pub use problem::Problem;
+pub use problem::{Problem, require};
 pub use roster::Roster;
 pub use service::{Data, Key, Keys, Popularity, Service, Turn, Workload, kv};
 pub use site::{Request, Response, Setting, Site, message_kinds};

@@ -34,3 +34,8 @@ impl Problem {
         Self { path: format!("{parent}.{}", self.path), ..self }
     }
 }
+
+/// A [`Problem`] with the field at `path`, unless the condition holds.
+pub fn require(holds: bool, path: &str, message: &str, hint: &str) -> Result<(), Problem> {
+    if holds { Ok(()) } else { Err(Problem::new(path, message, hint)) }
+}

@@ -1,4 +1,4 @@
-use backstay_actors::{Duration, Problem, Setting, SiteId};
+use backstay_actors::{Duration, Problem, Setting, SiteId, require};
 use serde::{Deserialize, Serialize};
 
 use super::replica::Layout;
@@ -66,10 +66,6 @@ impl Default for Config {
             fragments: 1,
         }
     }
-}
-
-fn require(holds: bool, path: &str, message: &str, hint: &str) -> Result<(), Problem> {
-    if holds { Ok(()) } else { Err(Problem::new(path, message, hint)) }
 }
 
 impl Config {

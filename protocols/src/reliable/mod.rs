@@ -52,7 +52,7 @@ pub trait Carrier<M>: Site {
 
     /// Wraps a record. Only durable streams call this.
     fn record(_record: Record<M>) -> Self::Record {
-        unimplemented!("a site with durable streams must say how it stores their records")
+        panic!("a site with durable streams must say how it stores their records")
     }
 }
 

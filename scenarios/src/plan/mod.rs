@@ -13,7 +13,7 @@ use std::sync::Arc;
 use backstay_actors::fault::FaultKind;
 use backstay_actors::setup::Stage;
 use backstay_actors::trace::{Filter, Recording};
-use backstay_actors::{Check, Duration, Problem, Roster, Setting, SiteId};
+use backstay_actors::{Check, Duration, Problem, Roster, Setting, SiteId, require};
 use smol_str::SmolStr;
 
 use crate::inputs::{InputError, suggest};
@@ -190,10 +190,6 @@ fn validate_filter(filter: &Filter, roster: &Roster, protocol: &Protocol) -> Res
     filter.kinds.iter().try_for_each(|kind| known_word("kinds", "message kind", kind, &known))?;
     let is_empty = filter.until.is_some_and(|until| until <= filter.since);
     require(!is_empty, "until", "the window ends before it begins", "put `until` after `since`")
-}
-
-fn require(holds: bool, path: &str, message: &str, hint: &str) -> Result<(), Problem> {
-    if holds { Ok(()) } else { Err(Problem::new(path, message, hint)) }
 }
 
 fn unknown(
