@@ -75,6 +75,13 @@ pub struct Episode {
     pub records_lost: u64,
 }
 
+impl Episode {
+    /// False for a fault on certain messages, such as the third, that never came.
+    pub fn has_struck(&self) -> bool {
+        self.hits > 0 || self.fault.tampering().is_none_or(|which| which.quota().is_none())
+    }
+}
+
 /// Why a run was cut short.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Halt {

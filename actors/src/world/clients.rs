@@ -13,8 +13,8 @@ use crate::random::{self, Purpose};
 use crate::setup::{Arrivals, Requests, Step};
 use crate::trace::Category;
 use crate::{
-    Duration, Keys, Request, RequestId, Response, Roster, Service, Session, Site, SiteId, Time,
-    Turn, Workload,
+    Duration, Episode, Keys, Request, RequestId, Response, Roster, Service, Session, Site, SiteId,
+    Time, Turn, Workload,
 };
 
 /// How many retry times a client that prefers its home stays away from it.
@@ -49,8 +49,8 @@ struct Client<S: Site> {
     /// Whether a `Chore::Issue` for its script is on its way.
     is_waking: bool,
     is_proven: bool,
-    /// Whether its last operation ended without an answer.
-    was_let_down: bool,
+    /// Its last operation, if that ended without an answer.
+    let_down: Option<Timing>,
 }
 
 #[derive(Default)]
@@ -88,7 +88,7 @@ impl<S: Site> Clients<S> {
             draws: Draws::default(),
             is_waking: false,
             is_proven: false,
-            was_let_down: false,
+            let_down: None,
         };
         let mut all: Vec<Client<S>> = (0..roster.clients()).map(new_client).collect();
         let generator = match requests {
@@ -102,10 +102,19 @@ impl<S: Site> Clients<S> {
         Self { unproven: all.len(), all, generator, ticks: 0, stamped, open: 0 }
     }
 
-    /// The clients that still wait, or that were last turned away and never got further.
-    pub(super) fn stalled(&self) -> Vec<u32> {
-        let is_stalled =
-            |client: &Client<S>| client.open() > 0 || (client.was_let_down && !client.is_proven);
+    /// The clients that still wait, or that were let down after the faults and got no further.
+    pub(super) fn stalled(&self, faults: &[Episode]) -> Vec<u32> {
+        let last_change = faults.iter().map(|fault| fault.end.unwrap_or(fault.start)).max();
+        let has_healed = !faults.is_empty() && faults.iter().all(|fault| fault.end.is_some());
+        let is_telling = |client: &Client<S>, last: Timing| match self.generator {
+            _ if Some(last.invoked.time) < last_change => false,
+            Some(_) => !client.is_proven,
+            // A script does not try again, so its last request may simply have come too soon.
+            None => last.status == Status::Unknown && !has_healed,
+        };
+        let is_stalled = |client: &Client<S>| {
+            client.open() > 0 || client.let_down.is_some_and(|last| is_telling(client, last))
+        };
         (0..).zip(&self.all).filter(|(_, client)| is_stalled(client)).map(|(n, _)| n).collect()
     }
 
@@ -350,11 +359,11 @@ impl<S: Site> World<S> {
         let client = &mut self.clients.all[number];
         let Some(attempt) = client.lanes[lane as usize].open.take() else { return };
         client.free_lanes.push(lane);
-        client.was_let_down = status != Status::Ok;
         self.clients.open -= 1;
         let operation = &mut self.history[attempt.operation];
         (operation.timing.ended, operation.timing.status) = (Some(ended), status);
         operation.response = response;
+        client.let_down = (status != Status::Ok).then_some(operation.timing);
         let invoked = operation.timing.invoked.time;
         if let (Some((workload, _)), Some(response)) =
             (&self.clients.generator, &operation.response)

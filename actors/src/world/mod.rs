@@ -299,7 +299,7 @@ impl<S: Site> World<S> {
 
     pub(crate) fn finish(mut self) -> Outcome<S> {
         self.summary.ended = self.now;
-        self.summary.stalled = self.clients.stalled();
+        self.summary.stalled = self.clients.stalled(&self.summary.episodes);
         let mut restored = Vec::new();
         let any_down = self.nodes.iter().any(|node| node.site.is_none());
         if self.summary.halt.is_none() && (any_down || !self.summary.stalled.is_empty()) {

@@ -1,7 +1,8 @@
 //! Every acknowledged update is in the final state or, if the cluster has stalled, on a disk.
 
+use backstay_actors::fault::FaultKind;
 use backstay_actors::history::{Operation, Status};
-use backstay_actors::{Outcome, Service, Site, SiteId, Time};
+use backstay_actors::{Episode, Outcome, Service, Site, SiteId, Time};
 
 use super::Verdict;
 use super::judge::Finding;
@@ -45,7 +46,15 @@ pub(super) fn check<S: Site>(outcome: &Outcome<S>) -> Finding {
 /// Whether the cluster has served nothing since the last fault began or ended, or only reads while
 /// clients were left waiting.
 fn has_stalled<S: Site>(outcome: &Outcome<S>) -> bool {
-    let changes = outcome.summary.episodes.iter().map(|fault| fault.end.unwrap_or(fault.start));
+    // With no client left waiting, only the lasting loss of a site can have stalled it unseen.
+    let could_stall = |episode: &&Episode| {
+        let kind = episode.fault.kind();
+        !outcome.summary.stalled.is_empty()
+            || kind == FaultKind::Wipe
+            || (kind.kills() && episode.end.is_none())
+    };
+    let faults = outcome.summary.episodes.iter().filter(could_stall);
+    let changes = faults.map(|fault| fault.end.unwrap_or(fault.start));
     let last_change = changes.max().unwrap_or(Time::ZERO);
     let later = outcome.history.iter().rev();
     let mut later = later.take_while(|operation| operation.timing.invoked.time > last_change);
@@ -65,9 +74,14 @@ fn in_final_state<S: Site>(
     if sites.is_empty() {
         return Finding::new(Verdict::Fail, "no site is running");
     }
+    // A deposed replica may hold what the sites that serve now have lost.
+    let latest = history.iter().rfind(|operation| operation.timing.status == Status::Ok);
+    let serves = |site: &S| latest.is_some_and(|last| site.holds(last.timing.id) == Some(true));
+    let any_serves = sites.iter().any(|(_, site)| site.replica().is_some() && serves(site));
+    let is_current = |site: &S| site.replica().is_some() && (!any_serves || serves(site));
     // Values alone cannot show the loss of an update that was overwritten later.
     let mut fewest: Option<(SiteId, Vec<usize>)> = None;
-    for (id, site) in sites.iter().filter(|(_, site)| site.replica().is_some()) {
+    for (id, site) in sites.iter().filter(|(_, site)| is_current(site)) {
         let lacks = |&index: &usize| site.holds(history[index].timing.id) == Some(false);
         let lost: Vec<_> = updates.iter().copied().filter(lacks).collect();
         if fewest.as_ref().is_none_or(|(_, fewest)| lost.len() < fewest.len()) {

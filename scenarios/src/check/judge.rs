@@ -124,11 +124,15 @@ fn broken_rules<S: Site>(plan: &Plan, outcome: &Outcome<S>) -> Vec<(Subject, Fin
     let faults = &plan.scenario().faults;
     // A fault that recurs at random is free not to.
     let mut has_fired: Vec<_> = faults.iter().map(|fault| fault.mtbf.is_some()).collect();
-    outcome.summary.episodes.iter().for_each(|episode| has_fired[episode.scripted] = true);
+    let episodes = &outcome.summary.episodes;
+    episodes.iter().for_each(|episode| has_fired[episode.scripted] |= episode.has_struck());
     if let Some(position) = has_fired.iter().position(|fired| !fired) {
         let (scripted, duration) = (&faults[position], plan.scenario().duration);
         let cause = match &scripted.when {
             _ if scripted.at.is_some_and(|at| at > duration) => "its time is after",
+            _ if episodes.iter().any(|episode| episode.scripted == position) => {
+                "too few messages matched it, with"
+            }
             Some(_) => "its trigger did not match, or its role was vacant, within",
             None => "no site had its role within",
         };

@@ -26,8 +26,7 @@ pub(super) fn progress(summary: &Summary, timings: Timings) -> Finding {
 }
 
 pub(super) fn outage_at_most(limit: Duration, summary: &Summary, timings: Timings) -> Finding {
-    let Some(Outage { start, length }) = Outage::longest(&Outage::all(timings, summary.ended))
-    else {
+    let Some(Outage { start, length }) = Outage::longest(&Outage::all(timings, summary)) else {
         return Finding::new(Verdict::Inconclusive, "no client made a request");
     };
     let text = format!("the longest outage is {}, from {start}", length.rounded(4));
@@ -46,7 +45,7 @@ struct Calm {
 fn calms(episodes: &[Episode]) -> Vec<Calm> {
     let mut calms = Vec::new();
     let (mut since, mut is_impaired) = (None, false);
-    for episode in episodes {
+    for episode in episodes.iter().filter(|episode| episode.has_struck()) {
         if let Some(since) = since.filter(|&since| since < episode.start) {
             calms.push(Calm { since, until: episode.start, is_impaired });
         }
@@ -78,7 +77,15 @@ pub(super) fn recovers_within(
             while remaining.next_if(|entry| is_over(entry.1)).is_some() {}
             let Some(&&(index, next)) = remaining.peek() else { break };
             // A client that is idle when the calm begins waits from its next request.
-            let start = calm.since.max(next.invoked.time);
+            let mut start = calm.since.max(next.invoked.time);
+            if next.invoked.time < calm.since
+                && next.status != Status::Ok
+                && let Some(ended) = next.ended.filter(|ended| ended.time <= start + limit)
+            {
+                // Nor does it wait between abandoning a request and making another.
+                let Some((_, following)) = remaining.clone().nth(1) else { continue };
+                start = start + (following.invoked.time.max(ended.time) - ended.time);
+            }
             let answer = answers.get(answers.partition_point(|&time| time < start));
             // A reply that was already on its way is no recovery, if no other ever follows.
             let is_stuck = calm.until == Time::NEVER

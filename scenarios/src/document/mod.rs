@@ -150,6 +150,12 @@ fn explain(error: Error) -> (String, String) {
             return (message.to_owned(), hint.to_owned());
         }
         Error::DuplicateStructField { .. } => "keep one of them",
+        Error::ExpectedIdentifier => {
+            "name each field, as in `Cut(from: \"a\", to: \"b\")`, and leave a choice unquoted, as in `Fixed(\"10ms\")`"
+        }
+        Error::ExpectedInteger | Error::ExpectedComma => {
+            "look for a missing comma, or a fraction where a whole number belongs"
+        }
         Error::ExpectedString => "a name goes in quotes",
         Error::ExceededRecursionLimit => "no scenario needs this many brackets",
         Error::ExpectedDifferentStructName { .. } | Error::ExpectedNamedStructLike(_) => {

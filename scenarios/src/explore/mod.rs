@@ -17,6 +17,7 @@ use backstay_actors::fault::FaultKind;
 
 pub use exhaustive::Coverage;
 pub use finding::Finding;
+pub use tally::Undecided;
 
 use crate::check::Verdict;
 use crate::{Plan, Refusal, pool};
@@ -65,8 +66,8 @@ pub struct Exploration {
     pub runs: u64,
     /// How many events they handled.
     pub events: u64,
-    /// How many runs left each check inconclusive.
-    pub inconclusive: BTreeMap<String, u64>,
+    /// The runs that left each check inconclusive.
+    pub inconclusive: BTreeMap<String, Undecided>,
     /// How many runs were repeated to check that they are deterministic.
     pub repeated: u64,
     /// What was checked.
@@ -189,7 +190,9 @@ impl Exploration {
         let files: Vec<_> =
             self.findings.iter().map(|finding| finding.to_ron().unwrap_or_default()).collect();
         assert!(files.is_empty(), "the explorer found:\n\n{}", files.join("\n"));
-        assert_eq!(self.verdict(), Verdict::Pass, "inconclusive runs: {:?}", self.inconclusive);
+        let doubts: Vec<_> =
+            self.inconclusive.iter().map(|(check, runs)| (check, &runs.explanation)).collect();
+        assert_eq!(self.verdict(), Verdict::Pass, "inconclusive checks: {doubts:?}");
     }
 }
 

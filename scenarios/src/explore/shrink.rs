@@ -84,8 +84,8 @@ impl<'a> Shrinker<'a> {
 
     /// `run` fails a scenario with such a fault, so this is done whatever is left of the budget.
     fn drop_unfired_faults(&mut self) {
-        let fired: Vec<_> =
-            self.report.summary.episodes.iter().map(|fault| fault.scripted).collect();
+        let struck = self.report.summary.episodes.iter().filter(|fault| fault.has_struck());
+        let fired: Vec<_> = struck.map(|fault| fault.scripted).collect();
         let mut positions = 0..;
         self.attempt_regardless(|scenario| {
             scenario.faults.retain(|_| positions.next().is_some_and(|at| fired.contains(&at)));

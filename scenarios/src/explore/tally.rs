@@ -15,10 +15,22 @@ pub(super) struct Tally {
     pub(super) runs: u64,
     pub(super) events: u64,
     pub(super) repeated: u64,
-    pub(super) inconclusive: BTreeMap<String, u64>,
+    pub(super) inconclusive: BTreeMap<String, Undecided>,
     pub(super) marks: BTreeMap<&'static str, u64>,
     /// By the symptoms that they share.
     failures: BTreeMap<Vec<Symptom>, Failures>,
+}
+
+/// The runs in which one check reached no verdict.
+pub struct Undecided {
+    /// How many there were.
+    pub runs: u64,
+    /// The number of the first.
+    pub first_run: u64,
+    /// What the check said of that one.
+    pub explanation: String,
+    /// That run, whole.
+    pub plan: Plan,
 }
 
 /// One way in which a run fails. Those that tell the most about the cause sort first.
@@ -89,7 +101,14 @@ impl Tally {
         {
             // A schedule that gives this check nothing to judge says nothing about the protocol.
             if !matches!(judgement.check, Subject::Expected(Check::RecoversWithin(_))) {
-                *self.inconclusive.entry(judgement.check.to_string()).or_default() += 1;
+                let first = || Undecided {
+                    runs: 0,
+                    first_run: self.runs,
+                    explanation: judgement.explanation.clone(),
+                    plan: plan.clone(),
+                };
+                self.inconclusive.entry(judgement.check.to_string()).or_insert_with(first).runs +=
+                    1;
             }
         }
     }
@@ -97,6 +116,11 @@ impl Tally {
     /// Adds the runs that came after these.
     pub(super) fn append(&mut self, later: Self) {
         later.failures.into_iter().for_each(|(symptoms, all)| self.add_failures(symptoms, all));
+        for (check, undecided) in later.inconclusive {
+            let (runs, first_run) = (undecided.runs, self.runs + undecided.first_run);
+            let first = Undecided { runs: 0, first_run, ..undecided };
+            self.inconclusive.entry(check).or_insert(first).runs += runs;
+        }
         self.runs += later.runs;
         self.events += later.events;
         self.repeated += later.repeated;
@@ -104,9 +128,6 @@ impl Tally {
             .marks
             .into_iter()
             .for_each(|(mark, runs)| *self.marks.entry(mark).or_default() += runs);
-        for (check, runs) in later.inconclusive {
-            *self.inconclusive.entry(check).or_default() += runs;
-        }
     }
 
     fn add_failures(&mut self, symptoms: Vec<Symptom>, later: Failures) {

@@ -66,7 +66,12 @@ impl Plan {
 
         let machines = || special_hardware.values().chain([&hardware]);
         let slowest_end = machines().map(|machine| machine.sync + machine.service).max();
-        let round_trip = (network.slowest() + slowest_end.unwrap_or_default()) * 2;
+        // Timeouts shorter than the clients' own queue would make them flood a busy site.
+        let is_closed_loop =
+            scenario.workload.rate.is_none() && scenario.workload.script.is_empty();
+        let service = machines().map(|machine| machine.service).max().filter(|_| is_closed_loop);
+        let queue = service.unwrap_or_default() * roster.clients();
+        let round_trip = (network.slowest() + slowest_end.unwrap_or_default()).max(queue) * 2;
         let mut setting = Setting::new(roster.sites(), round_trip);
         setting.keys = scenario.workload.key_count().max(1);
         let configured = protocol.configure(&scenario, &setting)?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use backstay_actors::history::{Status, Timing};
-use backstay_actors::{Duration, Time};
+use backstay_actors::{Duration, Summary, Time};
 use hdrhistogram::Histogram;
 use smol_str::SmolStr;
 
@@ -72,26 +72,36 @@ impl Latencies {
 }
 
 impl Outage {
-    /// Every outage, however short, in a run that ended at `ended`.
-    pub fn all<'a>(timings: impl Iterator<Item = &'a Timing>, ended: Time) -> Vec<Self> {
+    /// Every outage of a run, however short.
+    pub fn all<'a>(timings: impl Iterator<Item = &'a Timing>, summary: &Summary) -> Vec<Self> {
         let mut moments = Vec::new();
         for timing in timings {
             moments.push((timing.invoked, None));
             moments.extend(timing.ended.map(|moment| (moment, Some(timing.status))));
         }
         moments.sort_unstable_by_key(|(moment, _)| moment.tick);
+        let between = |start: Time, end: Time| Self { start, length: end - start };
         let (mut outages, mut open, mut since) = (Vec::new(), 0u64, None);
+        let (mut previous, mut idle) = (Time::ZERO, None);
         for &(moment, ending) in &moments {
-            let start = *since.get_or_insert(moment.time);
+            if open == 0 && since.is_some() && previous < moment.time {
+                idle = Some((previous, moment.time));
+            }
+            let mut start = *since.get_or_insert(moment.time);
             open = if ending.is_some() { open - 1 } else { open + 1 };
             if ending == Some(Status::Ok) {
-                outages.push(Self { start, length: moment.time - start });
+                // Nobody asked between the last failure and this request, so nobody waited.
+                if let Some((failed, asked)) = idle.take() {
+                    outages.push(between(std::mem::replace(&mut start, asked), failed));
+                }
+                outages.push(between(start, moment.time));
                 since = (open > 0).then_some(moment.time);
             }
+            previous = moment.time;
         }
-        if let (Some(start), Some((last, _))) = (since, moments.last()) {
-            outages.push(Self { start, length: if open > 0 { ended } else { last.time } - start });
-        }
+        // While a run settles no client starts a request, so silence then shows nothing.
+        let end = if open > 0 { summary.stopped } else { previous.min(summary.stopped) };
+        outages.extend(since.filter(|&start| start <= end).map(|start| between(start, end)));
         outages
     }
 
@@ -119,8 +129,7 @@ impl Statistics {
                 timing.latency().inspect(|&time| regional.record(time));
             }
         }
-        let ended = report.summary.ended;
-        let outages = Outage::all(report.history.timings(), ended);
+        let outages = Outage::all(report.history.timings(), &report.summary);
         let felt = outages.iter().filter(|outage| outage.length > plan.stage.pace.retry);
         let down = felt.fold(Duration::ZERO, |sum, outage| sum + outage.length);
         let last = outages.last().map_or(Time::ZERO, |outage| outage.start + outage.length);

@@ -73,6 +73,55 @@ fn a_stalled_cluster_is_durable_while_a_disk_has_each_update() {
 }
 
 #[test]
+fn a_deposed_replica_or_a_dead_one_does_not_make_an_update_durable() {
+    let split = r#"config: (degraded: true), sites: 3, duration: "6s",
+        workload: (script: [(at: "2s", op: Put("x", 1)), (at: "4s", client: 1, op: Get("x"))])"#;
+    judge(
+        "two-host",
+        "Durable",
+        &[split, r#"faults: [(at: "200ms", fault: Isolate("s0"))]"#],
+        Fail,
+    );
+    let then_dead = r#"faults: [(at: "200ms", fault: Isolate("s0"), lasting: "2.5s"),
+        (at: "2.5s", fault: Crash("s0")), (at: "5s", fault: Drop(message: "Heartbeat", nth: 1))]"#;
+    judge("two-host", "Durable", &[split, then_dead], Fail);
+}
+
+#[test]
+fn a_client_that_gave_up_and_asks_nothing_is_not_waiting() {
+    let script = r#"sites: 1, workload: (give_up: "100ms",
+        script: [(at: "1.45s", op: Put("x", 1)), (at: "9s", op: Get("x"))])"#;
+    judge("lone", r#"OutageAtMost("150ms")"#, &[script, REBOOT], Pass);
+    judge("lone", r#"OutageAtMost("90ms")"#, &[script, REBOOT], Fail);
+    judge("lone", r#"RecoversWithin("1s")"#, &[script, REBOOT], Pass);
+    let forever = r#"faults: [(at: "2s", fault: Crash("s0"))]"#;
+    judge("lone", "Progress", &[script, forever], Fail);
+}
+
+#[test]
+fn the_wait_for_a_run_to_settle_is_no_outage() {
+    let dead =
+        r#"sites: 1, recovery: "1s", settle: "100s", faults: [(at: "9s", fault: Crash("s0"))]"#;
+    judge("lone", r#"OutageAtMost("2.1s")"#, &[dead], Pass);
+    judge("lone", r#"OutageAtMost("1.9s")"#, &[dead], Fail);
+}
+
+#[test]
+fn a_fault_on_a_message_that_never_comes_has_not_fired() {
+    let dropping = |nth| {
+        let faults = format!(r#"faults: [(fault: Drop(message: "Relay", nth: {nth}))]"#);
+        plan("two-host", &format!("sites: 3, {PUT_THEN_GET}, {faults}")).run().verdict()
+    };
+    assert_eq!((dropping(1), dropping(500)), (Pass, Fail));
+}
+
+#[test]
+fn default_timeouts_outlast_the_queue_of_many_clients() {
+    let busy = r#"sites: 3, service: (time: "1ms"), duration: "3s", workload: (clients: 150)"#;
+    judge("two-host", r#"OutageAtMost("500ms")"#, &[busy], Pass);
+}
+
+#[test]
 fn converged_names_the_sites_and_the_key_that_differ() {
     let text = judge("lone", "Converged", &["sites: 2", PUT_THEN_GET], Fail);
     assert!(text.ends_with("s0 has x = Value(1), but s1 has x = Missing"), "{text}");

@@ -136,6 +136,15 @@ fn an_exhaustive_search_finds_a_bug_at_its_depth_and_not_before() {
 }
 
 #[test]
+fn the_first_inconclusive_run_can_be_replayed() {
+    let plan = crate::plan("puppet", "sites: 2, workload: (clients: 0), expect: [Converged]");
+    let exploration = Explorer::runs(40).explore(&plan).unwrap();
+    let undecided = &exploration.inconclusive["Converged"];
+    assert_eq!((undecided.runs, undecided.first_run), (40, 1));
+    assert_eq!(undecided.plan.run().judgements[0].explanation, undecided.explanation);
+}
+
+#[test]
 fn an_exhaustive_search_that_is_cut_short_says_so() {
     let plan = backstay::load("two-host/pair").unwrap();
     let exploration =

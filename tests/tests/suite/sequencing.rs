@@ -15,7 +15,7 @@ const EVERY_UPDATE: &str = r#"workload: (keys: 3, think: "10ms",
 pub(crate) fn assert_clean(exploration: &Exploration, what: &str) {
     let found: Vec<_> = exploration.findings.iter().map(|it| it.judgement.to_string()).collect();
     assert!(found.is_empty(), "{what}: {found:#?}");
-    assert!(exploration.inconclusive.is_empty(), "{what}: {:?}", exploration.inconclusive);
+    assert!(exploration.inconclusive.is_empty(), "{what}: {:?}", exploration.inconclusive.keys());
 }
 
 #[track_caller]

@@ -1,5 +1,6 @@
 //! `backstay compare`
 
+use std::collections::BTreeSet;
 use std::io;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -91,21 +92,28 @@ impl Compare {
 
     /// The settings of each design.
     fn combinations(&self) -> Result<Vec<Vec<String>>, InputError> {
-        let mut combinations = vec![Vec::new()];
+        let (mut combinations, mut paths) = (vec![Vec::new()], BTreeSet::new());
         for variation in &self.vary {
             let (path, values) = variation.split_once('=').ok_or_else(|| {
                 InputError::new(format!("`{variation}` is not PATH=A,B"))
                     .hint("write one like `sites=3,5`")
             })?;
-            let values = split_values(values);
+            let (path, values) = (path.trim(), split_values(values));
+            if path == "seed" {
+                let error = InputError::new("every design already runs under many seeds");
+                return Err(error.hint("choose how many with `--seeds`"));
+            }
+            if !paths.insert(path) {
+                let error = InputError::new(format!("`{path}` is varied twice"));
+                return Err(error.hint("give all its values in one `--vary`"));
+            }
             if combinations.len() * values.len() * self.scenarios.len() > MOST_DESIGNS {
                 let message = format!("there are more designs than the limit of {MOST_DESIGNS}");
                 return Err(InputError::new(message).hint("vary less at once"));
             }
             let extend = |settings: &Vec<String>| {
-                let with = |value: &&str| {
-                    [settings.clone(), vec![format!("{}={value}", path.trim())]].concat()
-                };
+                let with =
+                    |value: &&str| [settings.clone(), vec![format!("{path}={value}")]].concat();
                 values.iter().map(with).collect::<Vec<_>>()
             };
             combinations = combinations.iter().flat_map(extend).collect();

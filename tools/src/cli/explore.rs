@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use backstay_actors::Duration;
-use backstay_scenarios::explore::{Finding, Status};
+use backstay_scenarios::explore::Status;
 
 use super::Failure;
 use super::output::{print_json, unless_reader_left, write_file};
@@ -89,10 +89,16 @@ impl Explore {
         drop(progress);
         let exploration = exploration.map_err(InputError::from)?;
 
+        let failed = exploration.findings.iter().map(|finding| {
+            (format!("{} {}", finding.plan.name(), finding.judgement.check), finding.to_ron())
+        });
+        let undecided = exploration.inconclusive.iter().map(|(check, runs)| {
+            (format!("{} {check} inconclusive", plan.name()), runs.plan.scenario().to_ron())
+        });
         let mut files = Vec::new();
-        for finding in &exploration.findings {
+        for (title, text) in failed.chain(undecided) {
             std::fs::create_dir_all(&self.out).map_err(unusable)?;
-            files.push(save(finding, &self.out)?);
+            files.push(save(&title, &text.map_err(io::Error::other)?, &self.out)?);
         }
         unless_reader_left(if self.json {
             print_json(&report::explore::json(&plan, &exploration, &files))
@@ -104,9 +110,8 @@ impl Explore {
 }
 
 /// Writes a finding under a name that no other file has, since an earlier one may have been edited.
-fn save(finding: &Finding, folder: &Path) -> Result<PathBuf, Failure> {
-    let text = finding.to_ron().map_err(io::Error::other)?;
-    let title = format!("{} {}", finding.plan.name(), finding.judgement.check).to_lowercase();
+fn save(title: &str, text: &str, folder: &Path) -> Result<PathBuf, Failure> {
+    let title = title.to_lowercase();
     let words: Vec<_> =
         title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let stem: String = words.join("-").chars().take(60).collect();

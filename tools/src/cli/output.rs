@@ -98,11 +98,20 @@ pub fn spreadsheet_text(text: &str) -> String {
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
 }
 
-/// Refuses outputs that would be written over an input.
+/// Refuses outputs that would be written over an input, or over each other.
 pub fn refuse_to_replace<const N: usize>(
     input: &Path,
     outputs: [&Option<PathBuf>; N],
 ) -> Result<(), InputError> {
+    let mut taken = Vec::new();
+    for path in outputs.into_iter().flatten().filter(|path| path.is_file() || !path.exists()) {
+        let target = path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+        if taken.contains(&target) {
+            let message = format!("two outputs would both be written to {}", path.display());
+            return Err(InputError::new(message).hint("give each its own name"));
+        }
+        taken.push(target);
+    }
     let is_input =
         |path: &&PathBuf| path.is_file() && path.canonicalize().ok() == input.canonicalize().ok();
     outputs.into_iter().flatten().find(is_input).map_or(Ok(()), |path| {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use backstay_actors::fault::FaultKind;
-use backstay_scenarios::explore::{Coverage, Exploration, Finding};
+use backstay_scenarios::explore::{Coverage, Exploration, Finding, Undecided};
 use serde_json::{Value, json};
 
 use super::{counted, write_judgements, write_wrapped};
@@ -39,15 +39,12 @@ pub(crate) fn write_text(
             &listed(exploration.kinds.iter().map(|kind| format!("{kind:?}")), ", "),
         )?,
     }
-    if !exploration.inconclusive.is_empty() {
-        let each = exploration.inconclusive.iter();
-        field(
-            "Inconclusive",
-            &listed(
-                each.map(|(check, &runs)| format!("{check} in {}", counted(runs, "run"))),
-                ", ",
-            ),
-        )?;
+    for ((check, undecided), file) in exploration.inconclusive.iter().zip(&files[findings.len()..])
+    {
+        let Undecided { runs, first_run, explanation, .. } = undecided;
+        let runs = counted(*runs, "run");
+        let (text, file) = (format!("in run {first_run}, {explanation}"), shell_word(file));
+        field("Inconclusive", &format!("{check} in {runs}; {text}; saved as {file}"))?;
     }
     let unreached = exploration.unreached();
     if !marks.is_empty() {
@@ -141,6 +138,16 @@ pub(crate) fn json(plan: &Plan, exploration: &Exploration, files: &[PathBuf]) ->
             "replay": replay(file),
         })
     };
+    let doubts = exploration.inconclusive.iter().zip(&files[exploration.findings.len()..]);
+    let doubt = |((check, undecided), file): ((&String, &Undecided), &PathBuf)| {
+        json!({
+            "check": check,
+            "runs": undecided.runs,
+            "first_run": undecided.first_run,
+            "explanation": undecided.explanation,
+            "replay": replay(file),
+        })
+    };
     json!({
         "scenario": plan.name(),
         "verdict": exploration.verdict(),
@@ -150,7 +157,7 @@ pub(crate) fn json(plan: &Plan, exploration: &Exploration, files: &[PathBuf]) ->
         "checks": exploration.checks.iter().map(ToString::to_string).collect::<Vec<_>>(),
         "fault_kinds": exploration.kinds,
         "repeated": exploration.repeated,
-        "inconclusive": exploration.inconclusive,
+        "inconclusive": doubts.map(doubt).collect::<Vec<_>>(),
         "sometimes": exploration.marks,
         "unreached": exploration.unreached(),
         "coverage": exploration.coverage,

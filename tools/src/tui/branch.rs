@@ -60,10 +60,7 @@ impl App {
             format!("{} {moment}", scripted.fault),
         );
         let told = format!("now with {}; u undoes it, w saves it", scripted.fault);
-        let branch = with_fault(&plan, scripted).map_err(|refusal| match refusal {
-            Refusal::Scenario(problem) => format!("{problem}; {}", problem.hint),
-            other => other.to_string(),
-        })?;
+        let branch = with_fault(&plan, scripted)?;
         self.ancestors.push(Ancestor { plan, cursor: self.cursor });
         self.switch(Arc::new(branch), goal);
         self.tell(told);
@@ -101,7 +98,7 @@ impl App {
         if by_arrival.len() > 1 || !self.session.is_complete() {
             let probe =
                 Scripted::new(Fault::Drop(which.clone())).at(sent.elapsed()).lasting(INSTANT);
-            let probe = with_fault(plan, probe).map_err(|refusal| refusal.to_string())?;
+            let probe = with_fault(plan, probe)?;
             let find = || position_among_dropped(&probe, sent, &which, log.text(chosen));
             position =
                 std::thread::scope(|scope| scope.spawn(find).join().ok().flatten()).or(position);
@@ -167,11 +164,22 @@ impl App {
     }
 }
 
-/// No fault starts after the duration, so one that late extends it.
-fn with_fault(plan: &Plan, fault: Scripted) -> Result<Plan, Refusal> {
-    plan.with(|scenario| {
-        scenario.duration = scenario.duration.max(fault.at.unwrap_or_default() + INSTANT);
+/// No fault starts after the duration, so one that late extends it, unless that changes the past.
+fn with_fault(plan: &Plan, fault: Scripted) -> Result<Plan, String> {
+    let (start, old) = (fault.at.unwrap_or_default(), plan.scenario());
+    let is_generated = plan.roster().clients() > 0 && old.workload.script.is_empty();
+    let may_recur = |fault: &Scripted| fault.mtbf.is_some();
+    if start >= old.duration && (is_generated || old.faults.iter().any(may_recur)) {
+        let duration = old.duration;
+        return Err(format!("no fault starts after {duration}; open with a longer `duration`"));
+    }
+    let branch = plan.with(|scenario| {
+        scenario.duration = scenario.duration.max(start + INSTANT);
         scenario.faults.push(fault);
+    });
+    branch.map_err(|refusal| match refusal {
+        Refusal::Scenario(problem) => format!("{problem}; {}", problem.hint),
+        other => other.to_string(),
     })
 }
 

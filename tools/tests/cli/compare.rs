@@ -54,6 +54,8 @@ fn a_bad_variation_is_refused_before_anything_runs() {
         ("sites", "PATH=A,B"),
         ("network.loss=0,2", "not a probability"),
         ("protocol=two-hos", "`two-host`"),
+        ("seed=1,2", "--seeds"),
+        ("sites=2 --vary sites=3", "varied twice"),
     ] {
         let output = Shell::new().run(&format!("compare two-host/pair --vary {vary}"));
         assert!(output.status == 2 && output.stderr.contains(cause), "{}", output.stderr);
