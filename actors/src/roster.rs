@@ -99,7 +99,8 @@ impl Roster {
             return text.into();
         }
         let mut pieces = text.split(SiteId::OPENING);
-        let mut spelt = pieces.next().unwrap_or_default().to_owned();
+        let mut spelt = String::with_capacity(text.len());
+        spelt.extend(pieces.next());
         for piece in pieces {
             let split = piece.split_once(SiteId::CLOSING);
             match split.and_then(|(number, rest)| Some((number.parse().ok()?, rest))) {

@@ -14,6 +14,8 @@ pub(crate) struct Recorder {
     filter: Option<Filter>,
     hasher: Option<Xxh3Default>,
     unhashed: Vec<u8>,
+    /// Each text is formatted here first, so that it is allocated once.
+    draft: String,
     pub(crate) last_id: u32,
     pub(crate) entries: Vec<Entry>,
     pub(crate) openings: Option<Vec<Opening>>,
@@ -36,6 +38,7 @@ impl Recorder {
                 filter: recording.trace.clone(),
                 hasher: recording.digest.then(Xxh3Default::new),
                 unhashed: Vec::new(),
+                draft: String::new(),
                 last_id: 0,
                 entries: Vec::new(),
                 openings: recording.openings.then(Vec::new),
@@ -73,10 +76,9 @@ impl Recorder {
         if let Some(filter) = &self.filter
             && filter.admits(time, event, kind, site.into_iter().chain(from).map(name))
         {
-            let mut text = text.to_string();
-            if let std::borrow::Cow::Owned(spelt) = self.roster.spell(&text) {
-                text = spelt;
-            }
+            self.draft.clear();
+            let _ = std::fmt::write(&mut self.draft, format_args!("{text}"));
+            let text = self.roster.spell(&self.draft).into_owned();
             self.entries.push(Entry {
                 id: self.last_id,
                 time,

@@ -181,6 +181,9 @@ impl App {
         let is_complete = self.session.is_complete();
         if let Some(states) = &mut self.session.states {
             states.prepare(self.cursor, &self.session.log, is_complete);
+            if self.goal.is_some() && !is_complete {
+                states.follow(self.session.log.rows.len());
+            }
         }
     }
 

@@ -36,7 +36,7 @@ struct Change {
 struct Request {
     number: usize,
     first_row: usize,
-    /// The site of each row; `None` for a fault, which may touch any.
+    /// The site of each row; `None` for a fault, which may touch any. Empty if no page is wanted.
     sites: Vec<Option<Lane>>,
 }
 
@@ -100,6 +100,14 @@ impl States {
         self.asked = self.requests.send(request).ok().map(|()| number);
     }
 
+    /// Keeps an idle replay just behind the recording, since a jump that waits will land there.
+    pub(super) fn follow(&self, recorded: usize) {
+        if self.asked.is_none() && self.requests.is_empty() {
+            let first_row = recorded.saturating_sub(4 * self.page_rows);
+            let _ = self.requests.send(Request { number: 0, first_row, sites: Vec::new() });
+        }
+    }
+
     fn page(&self, row: usize) -> Option<&Page> {
         self.pages.iter().rev().find(|page| page.number == row / self.page_rows)
     }
@@ -128,14 +136,14 @@ fn replay(plan: &Plan, inbox: &Receiver<Request>, outbox: &Sender<Page>) {
     let mut next = inbox.recv().ok();
     while let Some(request) = inbox.try_iter().last().or(next.take()) {
         let start = request.first_row as u32;
-        if start < reached {
+        if start < reached && !request.sites.is_empty() {
             (run, reached) = (plan.inspect(), 0);
         }
         while reached < start && inbox.is_empty() {
             reached = start.min(reached + STRIDE);
             run.run_to(reached);
         }
-        if reached == start {
+        if reached == start && !request.sites.is_empty() {
             reached += request.sites.len() as u32;
             if outbox.send(read_page(&mut *run, &request, plan.roster().sites())).is_err() {
                 return;
