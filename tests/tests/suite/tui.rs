@@ -159,6 +159,12 @@ fn a_what_if_hits_the_very_message_that_was_chosen() {
 }
 
 #[test]
+fn a_what_if_that_would_change_the_past_is_refused() {
+    let mut screen = open(plan("two-host", r#"sites: 3, duration: "300ms""#));
+    shows(screen.keys("G:crash s1\n"), "no fault starts after 300ms");
+}
+
+#[test]
 fn every_what_if_fires_and_a_mistaken_one_changes_nothing() {
     for keys in [
         "mD\n",

@@ -112,3 +112,9 @@ fn an_output_never_replaces_the_scenario() {
     }
     assert_eq!(shell.run("run mine.ron").status, 0);
 }
+
+#[test]
+fn two_outputs_may_not_share_a_file() {
+    let output = Shell::new().run("run two-host/pair --trace out --html ./out");
+    assert!(output.status == 2 && output.stderr.contains("two outputs"), "{}", output.stderr);
+}
