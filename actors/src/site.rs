@@ -99,6 +99,12 @@ pub trait Site: Sized + 'static {
         Duration::ZERO
     }
 
+    /// How long a healthy answer can take, if that is many round trips. By default a client waits
+    /// at least this long before it asks another site.
+    fn answer_time(_config: &Self::Config) -> Duration {
+        Duration::ZERO
+    }
+
     /// What a scenario without `expect:` checks, besides the invariants.
     fn guarantees(_config: &Self::Config) -> Vec<Check> {
         vec![Check::Linearizable]

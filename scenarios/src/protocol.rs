@@ -40,6 +40,7 @@ pub(crate) struct Configured {
     pub(crate) invariants: Vec<&'static str>,
     pub(crate) survives: Vec<FaultKind>,
     pub(crate) patience: Duration,
+    pub(crate) answer_time: Duration,
 }
 
 impl Protocol {
@@ -133,6 +134,7 @@ fn configure<S: Site>(scenario: &Scenario, setting: &Setting) -> Result<Configur
         invariants: S::invariants(&config).iter().map(|invariant| invariant.name()).collect(),
         survives: S::survives(&config),
         patience: S::patience(&config),
+        answer_time: S::answer_time(&config),
         config: Part::new(config),
     })
 }

@@ -76,7 +76,7 @@ impl Plan {
         setting.keys = scenario.workload.key_count().max(1);
         let configured = protocol.configure(&scenario, &setting)?;
         let beat = setting.round_trip.max(SHORTEST_BEAT).max(configured.patience / 4);
-        let pace = workload::pace(&scenario, &roster, &setting)?;
+        let pace = workload::pace(&scenario, &roster, &setting, configured.answer_time)?;
         faults::validate(&scenario, &roster, protocol)?;
         let expect = expectations::resolve(&scenario, &configured)?;
         if let Some(focus) = &scenario.focus {

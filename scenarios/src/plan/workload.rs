@@ -41,11 +41,13 @@ pub(super) fn pace(
     scenario: &Scenario,
     roster: &Roster,
     setting: &Setting,
+    answer_time: Duration,
 ) -> Result<Pace, Problem> {
     positive("duration", Some(scenario.duration))?;
     let spec = &scenario.workload;
     validate(spec, scenario.duration, roster).map_err(|problem| problem.within("workload"))?;
-    let retry = spec.retry.unwrap_or((setting.round_trip * 3).max(SHORTEST_USUAL_RETRY));
+    let usual_retry = (setting.round_trip * 3).max(SHORTEST_USUAL_RETRY).max(answer_time);
+    let retry = spec.retry.unwrap_or(usual_retry);
     let Some(rate) = spec.rate else {
         let arrivals = Arrivals::ClosedLoop(spec.think.unwrap_or_default());
         let in_flight = spec.in_flight.unwrap_or(1);
