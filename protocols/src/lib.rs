@@ -1,5 +1,6 @@
 //! Replication protocols, written against the same site API that users have.
 
+pub mod analysis;
 pub mod deadlock;
 pub mod placement;
 pub mod reliable;

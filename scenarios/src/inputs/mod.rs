@@ -3,6 +3,7 @@
 mod error;
 mod json;
 pub mod latency;
+pub mod outages;
 mod source;
 pub mod table;
 

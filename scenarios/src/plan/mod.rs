@@ -3,6 +3,7 @@
 mod expectations;
 mod faults;
 mod network;
+mod outages;
 mod regions;
 mod sites;
 mod workload;
@@ -58,8 +59,9 @@ impl Plan {
         let roster = sites::roster(&scenario.sites)?;
         let homes = workload::homes(&scenario.workload, &roster)?;
         let roster = roster.with_clients(homes);
-        let has_read_files =
-            matches!(scenario.network.latency, Some(Latency::File(_) | Latency::OneWayFile(_)));
+        let has_read_files = scenario.outages.is_some()
+            || matches!(scenario.network.latency, Some(Latency::File(_) | Latency::OneWayFile(_)));
+        outages::resolve(&mut scenario, &roster, folder)?;
         let regions = regions::resolve(&mut scenario, &roster, folder)?;
         let network = network::resolve(&scenario.network, regions, &roster)?;
         let (hardware, special_hardware) = sites::hardware(&scenario)?;
@@ -127,7 +129,7 @@ impl Plan {
         &self.name
     }
 
-    /// The scenario, with the figures that it uses from a latency file written into it.
+    /// The scenario, with the figures that it uses from other files written into it.
     pub fn scenario(&self) -> &Scenario {
         &self.scenario
     }

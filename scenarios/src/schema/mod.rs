@@ -5,12 +5,15 @@ mod part;
 mod sites;
 mod workload;
 
+use std::path::PathBuf;
+
 use backstay_actors::fault::{FaultKind, Scripted};
 use backstay_actors::trace::Filter;
 use backstay_actors::{Check, Duration};
 use ron::extensions::Extensions;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
+use smol_str::SmolStr;
 
 pub use network::{Latency, LinkSpec, NetworkSpec};
 pub use part::Part;
@@ -59,6 +62,8 @@ pub struct Scenario<C = Part, M = Part, R = Part> {
     /// What goes wrong.
     #[serde(default)]
     pub faults: Vec<Scripted>,
+    /// A log of real outages, to replay as more faults.
+    pub outages: Option<OutageSpec>,
     /// What must hold. By default, all that the protocol guarantees.
     pub expect: Option<Vec<Check>>,
     /// The part of the trace that tells the story.
@@ -66,6 +71,24 @@ pub struct Scenario<C = Part, M = Part, R = Part> {
     /// Bounds on the faults that the explorer makes up.
     #[serde(default, skip_serializing_if = "is_default")]
     pub explore: ExploreSpec,
+}
+
+/// A log of real outages, and how to replay it.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename = "Outages", deny_unknown_fields)]
+pub struct OutageSpec {
+    /// The log, relative to the scenario file.
+    pub file: PathBuf,
+    /// The host of the log that each site stands for, in order. By default the one of its own name
+    /// or, if the log names no site, those with the most outages.
+    pub hosts: Option<Vec<SmolStr>>,
+    /// The time in the log at which the run starts.
+    pub since: Option<Duration>,
+    /// How many seconds of the log pass in each second of the run.
+    pub speedup: Option<f64>,
+    /// What an outage does. By default it is a crash.
+    pub fault: Option<FaultKind>,
 }
 
 /// Bounds on the faults that the explorer makes up.
@@ -118,6 +141,7 @@ impl<C: part::Value, M: part::Value, R: part::Value> Scenario<C, M, R> {
             clocks: self.clocks,
             workload: self.workload.erase(),
             faults: self.faults,
+            outages: self.outages,
             expect: self.expect,
             focus: self.focus,
             explore: self.explore,

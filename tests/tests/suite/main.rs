@@ -1,5 +1,6 @@
 //! The end-to-end tests, in one binary because linking costs more than running them.
 
+mod allocation;
 mod checks;
 mod deadlock;
 mod explorer;
@@ -10,6 +11,8 @@ mod library;
 mod links;
 mod manual;
 mod migration;
+mod models;
+mod outage_logs;
 mod puppet;
 mod scenario_files;
 mod sequencing;

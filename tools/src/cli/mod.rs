@@ -1,10 +1,13 @@
 //! The command line.
 
+mod allocate;
 mod check;
 mod compare;
+mod data_file;
 mod explore;
 mod failure;
 mod list;
+mod model;
 mod new;
 pub mod output;
 mod place;
@@ -53,6 +56,10 @@ enum Command {
     Check(check::Check),
     /// Plan where replicas should go, from a snapshot or an access log
     Place(place::Place),
+    /// Find the cheapest set of copies of one file
+    Allocate(allocate::Allocate),
+    /// Work out availability, cost, response time or a query's strategy
+    Model(model::Model),
     /// Rerun a paper's experiment beside its published result
     Study(study::Study),
 }
@@ -69,6 +76,8 @@ impl Command {
             Self::Compare(command) => command.execute(registry),
             Self::Check(command) => command.execute(),
             Self::Place(command) => command.execute(),
+            Self::Allocate(command) => command.execute(),
+            Self::Model(command) => command.execute(),
             Self::Study(study) => study.execute(),
         }
     }

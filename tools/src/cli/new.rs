@@ -34,7 +34,7 @@ impl New {
         }
         let plan = registry.load(&self.from)?;
         let mut text = Registry::source(&self.from)?.text;
-        // The path of a latency file would not hold from another folder, so its figures come along.
+        // The path of a file that it reads would not hold from another folder, so its figures come along.
         if plan.has_read_files() {
             let comments = text.split_inclusive('\n').take_while(|line| line.starts_with("//"));
             text = comments.collect::<String>()

@@ -4,6 +4,7 @@ mod check;
 mod compare;
 mod explore;
 mod pages;
+mod planning;
 mod run;
 #[cfg(all(unix, feature = "tui"))]
 mod step;

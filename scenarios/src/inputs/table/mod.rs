@@ -29,7 +29,7 @@ use std::cell::OnceCell;
 
 pub use cell::{Cell, Row};
 pub use column::{Column, Field};
-pub(crate) use number::parse_quantity;
+pub use number::parse_quantity;
 pub use number::{KILOBYTES, MILLISECONDS, Units};
 pub use time::SECONDS;
 
@@ -59,15 +59,49 @@ impl<'a> Table<'a> {
         for &column in required {
             sample.require(column)?;
         }
-        let table = Self { header: sample.header, ..Self::whole(&sample)? };
+        Self { header: sample.header, ..Self::whole(&sample)? }.without_long_rows()
+    }
+
+    /// Reads a table whose columns are not known beforehand. Every row must have a cell for each.
+    pub fn with_any_columns(source: &'a Source) -> Result<Self, InputError> {
+        let usual_width = |sample: &Self| {
+            let mut widths: Vec<_> = sample.all_rows().map(Row::width).collect();
+            widths.sort_unstable();
+            let runs = widths.chunk_by(|a, b| a == b).map(|run| (run.len(), run[0]));
+            runs.max().unwrap_or_default()
+        };
+        let fit = |sample: &Self| match (sample.records.separator, usual_width(sample)) {
+            (_, (_, 0 | 1)) => 1,
+            // Spaces are mostly inside cells, so they part columns only if nothing else does.
+            (b' ', (rows, _)) => 2 * usize::from(rows == sample.records.len()),
+            (_, (rows, _)) => 2 + rows,
+        };
+        let sample = Self::samples(source).max_by_key(fit).expect("there are separators");
+        let (_, width) = usual_width(&sample);
+        let filled = |row: Row| row.cells().filter(|cell| !cell.text().is_empty()).count();
+        let header = sample.all_rows().position(|row| 2 * filled(row) > width);
+        let header = header.ok_or_else(|| source.error(0..0, "the file has no header"))?;
+        let table = Self { header, ..Self::whole(&sample)? }.without_long_rows()?;
         let width = table.header().filled_width();
-        if let Some(row) = table.rows().find(|row| row.filled_width() > width) {
+        if let Some(row) = table.rows().find(|row| row.width() < width) {
+            let message = format!("this row has fewer cells than the header's {width}");
+            return Err(row
+                .cell(width)
+                .error(message)
+                .hint("give every row a cell for each column"));
+        }
+        Ok(table)
+    }
+
+    fn without_long_rows(self) -> Result<Self, InputError> {
+        let width = self.header().filled_width();
+        if let Some(row) = self.rows().find(|row| row.filled_width() > width) {
             let message = format!("this row has more cells than the header's {width}");
             return Err(row.cell(width).error(message).hint(
                 "name every column, and put quotes around a cell that contains the separator",
             ));
         }
-        Ok(table)
+        Ok(self)
     }
 
     /// Whether a row near the top of the file names all of these columns.

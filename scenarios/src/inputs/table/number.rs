@@ -81,7 +81,7 @@ impl DecimalMark {
 }
 
 /// A number that stands alone, with no table around it to settle its decimal mark.
-pub(crate) fn parse_quantity(text: &str, units: Units) -> Result<f64, InputError> {
+pub fn parse_quantity(text: &str, units: Units) -> Result<f64, InputError> {
     parse_with(text.trim(), units, 1.0, || None)
 }
 

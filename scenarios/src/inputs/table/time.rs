@@ -18,6 +18,11 @@ pub const SECONDS: Units = &[
     ("us", 1e-6),
     ("ns", 1e-9),
     ("utc", 1.0),
+    ("sec", 1.0),
+    ("seconds", 1.0),
+    ("minutes", 60.0),
+    ("hours", 3_600.0),
+    ("days", 86_400.0),
 ];
 
 const DATES: [&str; 12] = [
@@ -46,9 +51,9 @@ enum Style {
 }
 
 impl Table<'_> {
-    /// For each row with a time in this column, the seconds since the earliest. A time is a date,
-    /// a time of day, or a number in the column's units. Without a zone it is in UTC.
-    pub fn seconds_from_start(&self, field: Field) -> Result<Vec<Option<f64>>, InputError> {
+    /// For each cell of these columns, row by row, the seconds since the earliest. A time is a
+    /// date, a time of day, or a number in the column's units. Without a zone it is in UTC.
+    pub fn seconds_from_start(&self, fields: &[Field]) -> Result<Vec<Option<f64>>, InputError> {
         let mut agreed: Option<Vec<Option<f64>>> = None;
         let mut furthest_failure = 0;
         for style in
@@ -58,7 +63,7 @@ impl Table<'_> {
                 true => Ok(None),
                 false => style.read(cell).map(Some).ok_or(at),
             };
-            let cells = self.rows().map(|row| row.get(field)).enumerate();
+            let cells = self.cells_of(fields).enumerate();
             let times: Vec<_> = match cells.map(read).collect() {
                 Ok(times) => times,
                 Err(at) => {
@@ -72,7 +77,7 @@ impl Table<'_> {
             let agreed = agreed.get_or_insert_with(|| times.clone());
             if let Some(at) = agreed.iter().zip(&times).position(|(one, other)| one != other) {
                 return Err(self.time_error(
-                    field,
+                    fields,
                     at,
                     "could have its day, month and year in more than one order",
                 ));
@@ -80,15 +85,19 @@ impl Table<'_> {
         }
         agreed.ok_or_else(|| {
             self.time_error(
-                field,
+                fields,
                 furthest_failure,
                 "is not a time, or not written like those above",
             )
         })
     }
 
-    fn time_error(&self, field: Field, row: usize, fault: &str) -> InputError {
-        let cell = self.rows().nth(row).expect("that row was read").get(field);
+    fn cells_of(&self, fields: &[Field]) -> impl Iterator<Item = Cell<'_>> {
+        self.rows().flat_map(move |row| fields.iter().map(move |&field| row.get(field)))
+    }
+
+    fn time_error(&self, fields: &[Field], at: usize, fault: &str) -> InputError {
+        let cell = self.cells_of(fields).nth(at).expect("that cell was read");
         cell.error(format!("`{}` {fault}", cell.text()))
             .hint("write times as 2015-09-12T14:30:00Z, or in seconds")
     }

@@ -1,5 +1,7 @@
 //! `backstay study`: a paper's experiment, rerun beside its published result.
 
+mod allocation;
+mod availability;
 mod deadlock;
 mod placement;
 mod sequencing;
@@ -26,6 +28,10 @@ pub(super) struct Study {
 
 #[derive(clap::Subcommand)]
 enum Experiment {
+    /// File allocation in the 1976 report: Casey's example, the three rules, and running times
+    Allocation(allocation::Allocation),
+    /// The availability, resiliency and sampling figures of the 1976 report
+    Availability,
     /// Deadlock against the size of the database, and five strategies side by side
     Deadlock(deadlock::Deadlock),
     /// Tables 4.2 to 4.6 of Visinescu's thesis on spring placement
@@ -43,6 +49,8 @@ struct Results {
 impl Study {
     pub(super) fn execute(self) -> Result<Verdict, Failure> {
         let Results { page, json } = match self.experiment {
+            Experiment::Allocation(study) => study.run(),
+            Experiment::Availability => availability::run(),
             Experiment::Deadlock(study) => study.run(),
             Experiment::Placement(study) => study.run(),
             Experiment::Sequencing(study) => study.run(),

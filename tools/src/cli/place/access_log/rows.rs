@@ -92,7 +92,7 @@ pub(super) fn read(source: &Source, latency: &LatencyTable) -> Result<Accesses, 
         return Err(table.header().cell(0).error("the log has no rows below its header"));
     }
     if let Some(time) = table.optional(TIME)? {
-        let last = table.seconds_from_start(time)?.into_iter().flatten().fold(0.0, f64::max);
+        let last = table.seconds_from_start(&[time])?.into_iter().flatten().fold(0.0, f64::max);
         log.period_s = Some(last).filter(|&seconds| seconds > 0.0);
     }
     Ok(log)

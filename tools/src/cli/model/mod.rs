@@ -1,0 +1,75 @@
+//! `backstay model`: availability, cost, response time and query strategy, from formulas.
+
+mod availability;
+mod cost;
+pub(super) mod figures;
+mod outages;
+mod query;
+mod response;
+
+use std::io;
+
+use backstay_actors::Problem;
+use backstay_scenarios::inputs::InputError;
+use clap::{Args, Subcommand};
+
+use super::failure::Failure;
+use super::output::print_json;
+use crate::Verdict;
+use crate::page::Page;
+
+/// The largest file of designs or of a query's operations.
+const LARGEST_MODEL_MIB: u64 = 16;
+
+#[derive(Args)]
+pub(super) struct Model {
+    #[command(subcommand)]
+    question: Question,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Question {
+    /// How much of the time copies and resilient services are down
+    Availability(availability::Availability),
+    /// What designs cost to run, and whether remote storage or a cache pays
+    Cost(cost::Cost),
+    /// Whether a local or a remote site answers sooner under load
+    Response(response::Response),
+    /// Selectivity by sampling, which side of a join to ship, and where operations should run
+    #[command(subcommand)]
+    Query(query::Question),
+}
+
+/// A model's result, for people and for programs.
+struct Answer {
+    page: Page,
+    json: serde_json::Value,
+}
+
+impl Model {
+    pub(super) fn execute(self) -> Result<Verdict, Failure> {
+        let Answer { page, json } = match self.question {
+            Question::Availability(question) => question.answer(),
+            Question::Cost(question) => question.answer(),
+            Question::Response(question) => question.answer(),
+            Question::Query(question) => question.answer(),
+        }?;
+        if self.json { print_json(&json) } else { page.write_text(&mut io::stdout().lock()) }?;
+        Ok(Verdict::Pass)
+    }
+}
+
+/// The error for a problem with a field that the option of the same name gave.
+pub(super) fn blame_option(problem: Problem) -> InputError {
+    let Problem { path, message, hint, .. } = problem;
+    InputError::new(format!("--{}: {message}", path.replace('_', "-"))).hint(hint)
+}
+
+/// Lets an option take `-5/s`, so that the error says that it is negative.
+fn accept_minus(option: clap::Arg) -> clap::Arg {
+    let takes_value = !option.is_positional() && option.get_action().takes_values();
+    option.allow_hyphen_values(takes_value)
+}
