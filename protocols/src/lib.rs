@@ -1,6 +1,7 @@
 //! Replication protocols, written against the same site API that users have.
 
 pub mod analysis;
+pub mod chord;
 pub mod deadlock;
 pub mod placement;
 pub mod reliable;

@@ -41,3 +41,8 @@ pub fn in_order<T: Send>(
         }
     });
 }
+
+/// How many threads can run at once.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use backstay_actors::kv::Store;
+use backstay_protocols::chord::Chord;
 use backstay_protocols::deadlock::Deadlock;
 use backstay_protocols::placement::PlacementSite;
 use backstay_protocols::sequencing::{PrimaryHost, ReservationCentre, Timestamp};
@@ -21,6 +22,7 @@ pub fn registry() -> Registry {
         .with::<PrimaryHost>("primary-host")
         .with::<ReservationCentre>("reservation-centre")
         .with::<Timestamp>("timestamp")
+        .with::<Chord>("chord")
         .with::<Deadlock>("deadlock")
         .with::<TwoHost<Locks>>("lock-service")
         .with::<TwoHost<Directory>>("name-directory")

@@ -91,7 +91,7 @@ impl Default for Explorer<'_> {
             time: None,
             exhaustive: None,
             fail_fast: false,
-            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            threads: pool::cores(),
             interrupts: None,
         }
     }

@@ -9,7 +9,7 @@ use crate::jepsen::{Exported, write_edn};
 use crate::schema::Part;
 
 /// The clients' operations on any service, in the order that they were invoked.
-pub trait History {
+pub trait History: std::any::Any {
     /// When each ran and how it ended.
     fn timings(&self) -> Box<dyn Iterator<Item = &Timing> + '_>;
 

@@ -3,6 +3,9 @@
 mod history;
 mod statistics;
 
+use std::any::Any;
+
+use backstay_actors::history::Operation;
 use backstay_actors::setup::Stage;
 use backstay_actors::trace::{Entry, Filter, Opening, Recording, Trace};
 use backstay_actors::{Host, Inspect, Site, SiteId, Summary, Time};
@@ -52,7 +55,7 @@ pub struct Report {
     pub trace: Trace,
     /// The openings that were recorded, and not taken while it ran.
     pub openings: Vec<Opening>,
-    sites: Box<dyn std::any::Any>,
+    sites: Box<dyn Any>,
 }
 
 impl Report {
@@ -64,6 +67,11 @@ impl Report {
     /// The sites that were running at the end, if they are of this type.
     pub fn sites<S: Site>(&self) -> Option<&[(SiteId, S)]> {
         self.sites.downcast_ref::<Vec<_>>().map(Vec::as_slice)
+    }
+
+    /// The clients' operations with their own types, if the sites are of this type.
+    pub fn operations<S: Site>(&self) -> Option<&[Operation<S::Service>]> {
+        (&*self.history as &dyn Any).downcast_ref::<Vec<_>>().map(Vec::as_slice)
     }
 
     /// For tests.

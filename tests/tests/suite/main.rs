@@ -2,6 +2,7 @@
 
 mod allocation;
 mod checks;
+mod chord;
 mod deadlock;
 mod explorer;
 mod faults;

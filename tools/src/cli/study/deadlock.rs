@@ -104,7 +104,7 @@ fn measure(strategy: Strategy, records: u32, mix: &str, seeds: u64) -> Row {
         figures(&crate::registry().parse("study", &text).expect("the study's scenario is sound"))
     };
     let (mut verdict, mut samples) = (Verdict::Pass, HEADINGS.map(|_| Vec::new()));
-    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = pool::cores();
     pool::in_order(threads, seeds, &|| false, run, |(own, figures)| {
         verdict = verdict.max(own);
         samples.iter_mut().zip(figures).for_each(|(samples, figure)| samples.push(figure));

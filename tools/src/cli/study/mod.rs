@@ -2,6 +2,7 @@
 
 mod allocation;
 mod availability;
+mod chord;
 mod deadlock;
 mod placement;
 mod sequencing;
@@ -32,6 +33,8 @@ enum Experiment {
     Allocation(allocation::Allocation),
     /// The availability, resiliency and sampling figures of the 1976 report
     Availability,
+    /// The load, hops and durability of a Chord ring, after Balke and Lofi's slides
+    Chord(chord::Chord),
     /// Deadlock against the size of the database, and five strategies side by side
     Deadlock(deadlock::Deadlock),
     /// Tables 4.2 to 4.6 of Visinescu's thesis on spring placement
@@ -51,6 +54,7 @@ impl Study {
         let Results { page, json } = match self.experiment {
             Experiment::Allocation(study) => study.run(),
             Experiment::Availability => availability::run(),
+            Experiment::Chord(study) => study.run(),
             Experiment::Deadlock(study) => study.run(),
             Experiment::Placement(study) => study.run(),
             Experiment::Sequencing(study) => study.run(),

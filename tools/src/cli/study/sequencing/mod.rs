@@ -120,8 +120,7 @@ impl Figure {
         scheme: Scheme,
         seeds: u64,
     ) -> Option<Self> {
-        let (threads, mut samples) =
-            (std::thread::available_parallelism().map_or(1, usize::from), Vec::new());
+        let (threads, mut samples) = (pool::cores(), Vec::new());
         let take = |sample: Option<f64>| sample.map(|sample| samples.push(sample)).is_some();
         pool::in_order(threads, seeds, &|| false, |seed| measure(scheme, seed + 1), take);
         let count = samples.len() as f64;

@@ -1,0 +1,110 @@
+//! What clients and operators ask of the ring.
+
+use backstay_actors::kv::{self, Answer, Store};
+use backstay_actors::{Key, Problem, Service, Turn, Workload, require};
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+/// Named documents, each of which is an integer.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Documents(Store);
+
+/// A request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Op {
+    /// Answers with the document.
+    Get(Key),
+    /// Stores the document.
+    Put(Key, i64),
+    /// Removes the document.
+    Delete(Key),
+    /// The site with this number hands over what it holds, and leaves the ring.
+    Leave(u32),
+    /// The site with this number joins the ring again.
+    Join(u32),
+}
+
+/// The weights of the requests. Those left out of a scenario's `mix:` are zero.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Mix {
+    /// The weight of [`Op::Get`].
+    #[serde(default)]
+    pub get: u32,
+    /// The weight of [`Op::Put`].
+    #[serde(default)]
+    pub put: u32,
+    /// The weight of [`Op::Delete`].
+    #[serde(default)]
+    pub delete: u32,
+    /// The weight of [`Op::Leave`] and [`Op::Join`] together.
+    #[serde(default)]
+    pub churn: u32,
+    /// The numbers of the sites that leave and join.
+    #[serde(default)]
+    pub movers: Vec<u32>,
+}
+
+impl Service for Documents {
+    type Request = Op;
+    type Response = Answer;
+    type Workload = Mix;
+
+    fn apply(&mut self, op: &Op) -> Answer {
+        self.0.apply(&match op.clone() {
+            Op::Get(key) => kv::Op::Get(key),
+            Op::Put(key, value) => kv::Op::Put(key, value),
+            Op::Delete(key) => kv::Op::Delete(key),
+            Op::Leave(_) | Op::Join(_) => return Answer::Done,
+        })
+    }
+
+    fn is_read(op: &Op) -> bool {
+        matches!(op, Op::Get(_))
+    }
+}
+
+impl Default for Mix {
+    fn default() -> Self {
+        Self { get: 50, put: 45, delete: 5, churn: 0, movers: Vec::new() }
+    }
+}
+
+impl Mix {
+    /// The running totals of the weights.
+    fn bounds(&self) -> [u64; 4] {
+        let mut total = 0;
+        [self.get, self.put, self.delete, self.churn].map(|weight| {
+            total += u64::from(weight);
+            total
+        })
+    }
+}
+
+impl Workload<Documents> for Mix {
+    type Memory = ();
+
+    fn next(&self, (): &mut (), turn: &mut Turn) -> Op {
+        let (key, [get, put, delete, all]) = (turn.key(), self.bounds());
+        match turn.random.random_range(0..all) {
+            ticket if ticket < get => Op::Get(key),
+            ticket if ticket < put => Op::Put(key, turn.unique),
+            ticket if ticket < delete => Op::Delete(key),
+            _ => {
+                let site = self.movers[turn.random.random_range(0..self.movers.len())];
+                if turn.random.random() { Op::Leave(site) } else { Op::Join(site) }
+            }
+        }
+    }
+
+    fn samples(&self) -> Vec<(&'static str, Op)> {
+        self.movers.iter().map(|&site| ("movers", Op::Leave(site))).collect()
+    }
+
+    fn validate(&self) -> Result<(), Problem> {
+        let hint = "give an operation a weight, as in `(get: 50, put: 50)`";
+        require(self.bounds()[3] > 0, "", "the mix has no operations", hint)?;
+        let hint = "list the sites' numbers, as in `movers: [3, 4]`";
+        require(self.churn == 0 || !self.movers.is_empty(), "churn", "no site may move", hint)
+    }
+}
