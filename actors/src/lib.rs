@@ -1,8 +1,8 @@
 //! The site API and the worlds that host it.
 //!
 //! A protocol is a type that implements [`Site`]. It does no I/O: it asks its [`Context`] to send,
-//! write and wait. The [`kernel`] runs sites in virtual time, and [`live`] runs the same sites as
-//! actix actors in real time.
+//! write and wait. The [`kernel`] runs sites in virtual time, and with the feature `live` the
+//! module of that name runs the same sites as actix actors in real time.
 
 mod context;
 mod expect;
@@ -13,6 +13,7 @@ mod inspect;
 mod invariant;
 pub mod kernel;
 mod kind;
+#[cfg(feature = "live")]
 pub mod live;
 pub mod network;
 mod node;
@@ -41,7 +42,7 @@ pub use outcome::{Episode, Halt, Outcome, Summary, Traffic};
 pub use pane::{Pane, PaneRow};
 pub use problem::{Problem, require};
 pub use roster::Roster;
-pub use service::{Data, Key, Keys, Popularity, Service, Turn, Workload, kv};
+pub use service::{Data, Key, Keys, Popularity, Service, Shares, Turn, Workload, kv};
 pub use site::{Request, Response, Setting, Site, message_kinds};
 pub use time::{Duration, Offset, Time};
 pub use world::{Host, limits};

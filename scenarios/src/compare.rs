@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use backstay_actors::Duration;
 use backstay_actors::trace::Recording;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics as _;
 
 use crate::check::Verdict;
 use crate::run::{Latencies, Statistics, Timebase};
+use crate::shard::Shard;
 use crate::{Plan, Report, pool};
 
 /// A figure that each run gives.
@@ -88,8 +89,18 @@ impl Estimate {
     }
 }
 
+/// One of the designs that are compared.
+pub struct Design {
+    /// Its row's label.
+    pub name: String,
+    /// Its scenario.
+    pub plan: Plan,
+    /// How it did.
+    pub standing: Standing,
+}
+
 /// How one design did.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Standing {
     /// How many runs had each verdict.
     pub verdicts: BTreeMap<Verdict, u64>,
@@ -102,6 +113,40 @@ pub struct Standing {
 }
 
 impl Standing {
+    fn of(plan: &Plan) -> Self {
+        let recording = Recording { bytes: true, ..Default::default() };
+        let report = plan.start(recording, Timebase::Virtual).finish();
+        let statistics = Statistics::new(plan, &report);
+        let unmet = report.judgements.iter().filter(|judgement| judgement.verdict != Verdict::Pass);
+        Self {
+            verdicts: [(report.verdict(), 1)].into(),
+            unmet: unmet.map(|it| (it.check.to_string(), plan.scenario().seed)).collect(),
+            samples: METRICS
+                .each_ref()
+                .map(|it| Vec::from_iter((it.measure)(&report, &statistics))),
+            latency: statistics.latency,
+        }
+    }
+
+    /// Adds the runs that came after these.
+    pub(crate) fn append(&mut self, later: Self) {
+        later
+            .verdicts
+            .into_iter()
+            .for_each(|(it, runs)| *self.verdicts.entry(it).or_default() += runs);
+        later
+            .unmet
+            .into_iter()
+            .for_each(|(check, seed)| _ = self.unmet.entry(check).or_insert(seed));
+        self.latency.add(&later.latency);
+        self.samples.iter_mut().zip(later.samples).for_each(|(own, later)| own.extend(later));
+    }
+
+    /// How many runs there were.
+    pub fn runs(&self) -> u64 {
+        self.verdicts.values().sum()
+    }
+
     /// The worst verdict of any run.
     pub fn verdict(&self) -> Verdict {
         self.verdicts.last_key_value().map_or(Verdict::Inconclusive, |(verdict, _)| *verdict)
@@ -116,48 +161,28 @@ impl Standing {
 /// Runs every plan with `seeds` consecutive seeds, from the first plan's. A seed fixes each
 /// client's requests and each random fault, so every design meets the same ones.
 ///
-/// `watch` is told the share that is done.
+/// A shard has its share of the seeds. `watch` is told the share of the runs that is done.
 pub fn compare(
     plans: &[Plan],
     seeds: u64,
+    shard: Shard,
     threads: usize,
     watch: &mut dyn FnMut(f64),
 ) -> Vec<Standing> {
     let mut standings = vec![Standing::default(); plans.len()];
+    let share = shard.share(seeds);
+    let seeds = share.end - share.start;
     let jobs = seeds.saturating_mul(plans.len() as u64);
     let run = |job: u64| {
-        let seed = plans[0].scenario().seed.wrapping_add(job % seeds);
+        let seed = plans[0].scenario().seed.wrapping_add(share.start + job % seeds);
         let plan = plans[(job / seeds) as usize].with(|scenario| scenario.seed = seed);
-        let plan = plan.expect("a seed is never refused");
-        let report =
-            plan.start(Recording { bytes: true, ..Default::default() }, Timebase::Virtual).finish();
-        let statistics = Statistics::new(&plan, &report);
-        let figures = METRICS.each_ref().map(|metric| (metric.measure)(&report, &statistics));
-        (job, seed, report.verdict(), report.judgements, figures, statistics.latency)
+        (job, Standing::of(&plan.expect("a seed is never refused")))
     };
-    pool::in_order(
-        threads,
-        jobs,
-        &|| false,
-        run,
-        |(job, seed, verdict, judgements, figures, latency)| {
-            let standing = &mut standings[(job / seeds) as usize];
-            standing.latency.add(&latency);
-            *standing.verdicts.entry(verdict).or_default() += 1;
-            for judgement in
-                judgements.iter().filter(|judgement| judgement.verdict != Verdict::Pass)
-            {
-                standing.unmet.entry(judgement.check.to_string()).or_insert(seed);
-            }
-            standing
-                .samples
-                .iter_mut()
-                .zip(figures)
-                .for_each(|(samples, figure)| samples.extend(figure));
-            watch((job + 1) as f64 / jobs as f64);
-            true
-        },
-    );
+    pool::in_order(threads, jobs, &|| false, run, |(job, standing)| {
+        standings[(job / seeds) as usize].append(standing);
+        watch((job + 1) as f64 / jobs as f64);
+        true
+    });
     standings
 }
 

@@ -15,6 +15,7 @@ mod protocol;
 mod registry;
 pub mod run;
 pub mod schema;
+pub mod shard;
 
 pub use plan::{Plan, Refusal};
 pub use protocol::Protocol;

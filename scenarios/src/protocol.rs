@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use backstay_actors::fault::FaultKind;
 use backstay_actors::kernel::Kernel;
-use backstay_actors::live::Live;
 use backstay_actors::setup::{Requests, Setup, Stage, Step};
 use backstay_actors::{
-    Check, Duration, Host, Inspect, Keys, Problem, Request, Service, Setting, Site, Workload,
-    message_kinds,
+    Check, Duration, Host, Inspect, Keys, Problem, Request, Service, Setting, Shares, Site,
+    Workload, message_kinds,
 };
 
 use crate::Plan;
@@ -27,6 +26,7 @@ struct Erased {
     roles: &'static [&'static str],
     marks: &'static [&'static str],
     parse: fn(&str) -> ron::error::SpannedResult<Scenario>,
+    mix_of: fn(Shares) -> Option<Part>,
     configure: fn(&Scenario, &Setting) -> Result<Configured, Problem>,
     start: for<'a> fn(&'a Plan, Stage, Timebase) -> Box<dyn Run + 'a>,
     inspect: fn(&Plan) -> Box<dyn Inspect>,
@@ -54,6 +54,7 @@ impl Protocol {
             parse: |text| {
                 dialect().from_str(text).map(Scenario::<S::Config, Mix<S>, Request<S>>::erase)
             },
+            mix_of: |shares| Mix::<S>::of_shares(shares).map(Part::new),
             configure: configure::<S>,
             start: start::<S>,
             inspect: |plan| Kernel::inspect(setup::<S>(plan, plan.stage.clone())),
@@ -82,6 +83,10 @@ impl Protocol {
 
     pub(crate) fn parse(&self, text: &str) -> ron::error::SpannedResult<Scenario> {
         (self.0.parse)(text)
+    }
+
+    pub(crate) fn mix_of(&self, shares: Shares) -> Option<Part> {
+        (self.0.mix_of)(shares)
     }
 
     pub(crate) fn configure(
@@ -187,7 +192,8 @@ fn start<S: Site>(plan: &Plan, stage: Stage, timebase: Timebase) -> Box<dyn Run 
     let setup = setup::<S>(plan, stage);
     let host: Box<dyn Host<S>> = match timebase {
         Timebase::Virtual => Box::new(Kernel::new(setup)),
-        Timebase::Real => Box::new(Live::new(setup)),
+        #[cfg(feature = "live")]
+        Timebase::Real => Box::new(backstay_actors::live::Live::new(setup)),
     };
     Box::new(Hosted { plan, host })
 }

@@ -6,6 +6,7 @@ use backstay_actors::{Problem, Site};
 
 use crate::document::Document;
 use crate::inputs::{InputError, Source, suggest};
+use crate::library::Story;
 use crate::{Plan, Protocol, Refusal, library};
 
 const LARGEST_SCENARIO_MIB: u64 = 16;
@@ -14,6 +15,7 @@ const LARGEST_SCENARIO_MIB: u64 = 16;
 #[derive(Clone, Default)]
 pub struct Registry {
     protocols: Vec<Protocol>,
+    own_stories: Vec<Story>,
 }
 
 impl Registry {
@@ -23,6 +25,27 @@ impl Registry {
         self.protocols.retain(|protocol| protocol.name() != name);
         self.protocols.push(Protocol::new::<S>(name));
         self
+    }
+
+    /// Bundles a scenario under a name such as `mine/failover`, usually with `include_str!`.
+    #[must_use]
+    pub fn with_story(mut self, name: &str, text: &'static str) -> Self {
+        self.own_stories.push(Story { name: name.into(), text });
+        self
+    }
+
+    /// The protocols, in the order in which they were added.
+    pub fn protocols(&self) -> &[Protocol] {
+        &self.protocols
+    }
+
+    /// The bundled scenarios of these protocols, with those that were added first.
+    pub fn stories(&self) -> impl Iterator<Item = Story> {
+        self.all_stories().filter(|story| self.protocol(&story.protocol()).is_some())
+    }
+
+    fn all_stories(&self) -> impl Iterator<Item = Story> {
+        self.own_stories.iter().cloned().chain(library::all())
     }
 
     /// The protocol of that name.
@@ -42,7 +65,7 @@ impl Registry {
         settings: &[String],
     ) -> Result<Plan, InputError> {
         let path = scenario.as_ref();
-        let source = Self::source(path)?;
+        let source = self.source(path)?;
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let name = if path.exists() { &*stem } else { &source.name };
         self.plan(name, &source, settings, path.parent().unwrap_or(path))
@@ -54,14 +77,14 @@ impl Registry {
     }
 
     /// The text of a scenario file or, where there is no such file, of a bundled scenario.
-    pub fn source(path: &Path) -> Result<Source, InputError> {
+    pub fn source(&self, path: &Path) -> Result<Source, InputError> {
         if path.exists() {
             return Source::read(path, LARGEST_SCENARIO_MIB);
         }
         let name = path.to_string_lossy();
-        let bundled = library::all().find(|story| story.name == name.trim_end_matches(".ron"));
+        let bundled = self.all_stories().find(|story| story.name == name.trim_end_matches(".ron"));
         bundled.map(|story| Source::new(story.name, story.text)).ok_or_else(|| {
-            let hint = suggest(&name, library::all().map(|story| story.name));
+            let hint = suggest(&name, self.stories().map(|story| story.name));
             InputError::new(format!("`{name}` is neither a file nor a bundled scenario")).hint(hint)
         })
     }

@@ -22,4 +22,5 @@ pub fn data_folder() -> PathBuf {
 /// Compiles and runs the Rust in the manual.
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/sites.md")]
+#[doc = include_str!("../../docs/tutorial.md")]
 struct Manual;

@@ -8,9 +8,13 @@
 //! # Ok::<(), backstay::InputError>(())
 //! ```
 
+// The build with every feature is the one that looks for unused code.
+#![cfg_attr(not(all(feature = "protocols", feature = "tui")), allow(dead_code))]
+
 pub mod cli;
 mod diagram;
 mod page;
+pub mod prelude;
 mod registry;
 mod report;
 #[cfg(feature = "snapshot")]
@@ -20,12 +24,15 @@ pub mod tui;
 
 pub use backstay_actors as actors;
 pub use backstay_actors::trace::Filter;
+#[cfg(feature = "protocols")]
 pub use backstay_protocols as protocols;
 pub use backstay_scenarios as scenarios;
 pub use backstay_scenarios::check::Verdict;
 pub use backstay_scenarios::explore::Explorer;
 pub use backstay_scenarios::inputs::InputError;
+pub use backstay_scenarios::schema::Scenario;
 pub use backstay_scenarios::{Plan, Refusal, Registry, Report};
 #[cfg(feature = "snapshot")]
 pub use insta;
 pub use registry::{load, registry};
+pub use {rand, serde};

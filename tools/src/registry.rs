@@ -2,20 +2,28 @@
 
 use std::path::Path;
 
-use backstay_actors::kv::Store;
-use backstay_protocols::chord::Chord;
-use backstay_protocols::deadlock::Deadlock;
-use backstay_protocols::placement::PlacementSite;
-use backstay_protocols::sequencing::{PrimaryHost, ReservationCentre, Timestamp};
-use backstay_protocols::services::directory::Directory;
-use backstay_protocols::services::dispatcher::Dispatcher;
-use backstay_protocols::services::locks::Locks;
-use backstay_protocols::two_host::TwoHost;
-
 use crate::{InputError, Plan, Registry};
 
-/// The built-in protocols. [`Registry::with`] adds others.
+/// The built-in protocols, unless their feature is off. [`Registry::with`] adds others.
 pub fn registry() -> Registry {
+    #[cfg(feature = "protocols")]
+    return built_in();
+    #[cfg(not(feature = "protocols"))]
+    Registry::default()
+}
+
+#[cfg(feature = "protocols")]
+fn built_in() -> Registry {
+    use backstay_actors::kv::Store;
+    use backstay_protocols::chord::Chord;
+    use backstay_protocols::deadlock::Deadlock;
+    use backstay_protocols::placement::PlacementSite;
+    use backstay_protocols::sequencing::{PrimaryHost, ReservationCentre, Timestamp};
+    use backstay_protocols::services::directory::Directory;
+    use backstay_protocols::services::dispatcher::Dispatcher;
+    use backstay_protocols::services::locks::Locks;
+    use backstay_protocols::two_host::TwoHost;
+
     Registry::default()
         .with::<TwoHost<Store>>("two-host")
         .with::<PlacementSite>("placement")

@@ -59,6 +59,8 @@ pub enum Popularity {
     Uniform,
     /// The key of rank `r` has weight `1 / r^exponent`.
     Zipf(f64),
+    /// As `Zipf`, with the newest key first.
+    Latest(f64),
 }
 
 /// The keys that generated requests choose from.
@@ -75,6 +77,9 @@ impl Keys {
         match self.popularity {
             Popularity::Uniform => random.random_range(0..self.count),
             Popularity::Zipf(exponent) => random::zipf(random, self.count, exponent),
+            Popularity::Latest(exponent) => {
+                self.count - 1 - random::zipf(random, self.count, exponent)
+            }
         }
     }
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 pub use super::sweep::{Change, Sweep, Test};
-use crate::{Key, Problem, Service, Turn, Workload};
+use crate::{Key, Problem, Service, Shares, Turn, Workload};
 
 /// The store's contents.
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -147,6 +147,8 @@ pub struct Mix {
     pub add_percent: u32,
     #[serde(default, skip_serializing_if = "is_zero")]
     pub predicate: u32,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub insert: u32,
 }
 
 fn is_zero(weight: &u32) -> bool {
@@ -165,24 +167,27 @@ impl Default for Mix {
             cas: 10,
             add_percent: 0,
             predicate: 0,
+            insert: 0,
         }
     }
 }
 
 impl Mix {
-    const FIELDS: [&str; 8] =
-        ["get", "put", "delete", "add", "multiply", "cas", "add_percent", "predicate"];
+    const FIELDS: [&str; 9] =
+        ["get", "put", "delete", "add", "multiply", "cas", "add_percent", "predicate", "insert"];
 
-    fn weights(&self) -> [u64; 8] {
-        let Self { get, put, delete, add, multiply, cas, add_percent, predicate } = *self;
-        [get, put, delete, add, multiply, cas, add_percent, predicate].map(u64::from)
+    const INSERT: usize = 8;
+
+    fn weights(&self) -> [u64; 9] {
+        let Self { get, put, delete, add, multiply, cas, add_percent, predicate, insert } = *self;
+        [get, put, delete, add, multiply, cas, add_percent, predicate, insert].map(u64::from)
     }
 
     /// An operation of the sort that this one of `FIELDS` weighs.
     fn op(sort: usize, key: Key, fresh: i64, seen: Option<i64>, small: impl FnOnce() -> i64) -> Op {
         match sort {
             0 => Op::Get(key),
-            1 => Op::Put(key, fresh),
+            1 | Self::INSERT => Op::Put(key, fresh),
             2 => Op::Delete(key),
             3 => Op::Add(key, small()),
             // An odd factor never wraps a value round to zero.
@@ -213,6 +218,7 @@ impl Workload<Store> for Mix {
             ticket -= weights[drawn];
             drawn += 1;
         }
+        let key = if drawn == Self::INSERT { turn.new_key() } else { key };
         let seen = seen.get(&key).copied();
         Self::op(drawn, key, fresh, seen, || turn.random.random_range(1..=9))
     }
@@ -234,8 +240,14 @@ impl Workload<Store> for Mix {
             .collect()
     }
 
+    /// `add` is the store's read-modify-write.
+    fn of_shares(shares: Shares) -> Option<Self> {
+        let Shares { read: get, update: put, insert, read_modify_write: add, scan, .. } = shares;
+        (scan == 0).then(|| Self { get, put, insert, add, cas: 0, ..Self::default() })
+    }
+
     fn validate(&self) -> Result<(), Problem> {
-        if self.weights() == [0; 8] {
+        if self.weights() == [0; 9] {
             let hint = "give an operation a weight, as in `(get: 50, put: 50)`";
             return Err(Problem::new("", "the mix has no operations", hint));
         }

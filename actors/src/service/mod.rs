@@ -78,10 +78,32 @@ pub trait Workload<V: Service>: Data + Default + Sync {
         Vec::new()
     }
 
+    /// The mix for a YCSB file, if the service has those operations.
+    fn of_shares(_shares: Shares) -> Option<Self> {
+        None
+    }
+
     /// Refuses settings that cannot work. Paths are relative to `mix`.
     fn validate(&self) -> Result<(), Problem> {
         Ok(())
     }
+}
+
+/// The weights of YCSB's operations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shares {
+    /// Reads a record.
+    pub read: u32,
+    /// Overwrites a record.
+    pub update: u32,
+    /// Writes a [new](Turn::new_key) record.
+    pub insert: u32,
+    /// Reads records in order, from one on.
+    pub scan: u32,
+    /// Writes a record from what it holds.
+    pub read_modify_write: u32,
+    /// The most records in a scan.
+    pub longest_scan: u32,
 }
 
 /// What a workload has to go on when it makes up a request.
@@ -108,6 +130,17 @@ impl Turn {
     /// The number of such a key, from 0.
     pub fn key_number(&mut self) -> u32 {
         self.keys.pick(&mut self.random)
+    }
+
+    /// A key that no request has had. It is among the scenario's keys from now on.
+    pub fn new_key(&mut self) -> Key {
+        Key::numbered(self.new_key_number())
+    }
+
+    /// The number of such a key.
+    pub fn new_key_number(&mut self) -> u32 {
+        self.keys.count = self.keys.count.saturating_add(1);
+        self.keys.count - 1
     }
 
     /// How many keys there are.

@@ -162,7 +162,7 @@ impl<S: Site> World<S> {
             return;
         }
         let clients = self.clients.all.len() as i64;
-        let Some((workload, keys)) = &self.clients.generator else {
+        let Some((workload, keys)) = &mut self.clients.generator else {
             return self.follow_script(actor);
         };
         let client = &mut self.clients.all[number];
@@ -172,12 +172,12 @@ impl<S: Site> World<S> {
         let unique = i64::from(client.issued) * clients + number as i64 + 1;
         client.issued += 1;
         self.doing = Doing::Workload(actor);
-        let (now, keys) = (self.now, *keys);
-        let mut turn =
-            Turn { client: number as u32, clients: clients as u32, now, unique, random, keys };
+        let (now, clients) = (self.now, clients as u32);
+        let mut turn = Turn { client: number as u32, clients, now, unique, random, keys: *keys };
         let rests = self.phase <= Phase::Faulting && workload.rests(&mut turn);
         if !rests {
             let request = workload.next(&mut client.memory, &mut turn);
+            *keys = turn.keys;
             self.invoke(actor, request);
         }
 

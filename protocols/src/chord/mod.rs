@@ -348,6 +348,12 @@ impl Site for Chord {
         (config.fitted.period * CHORES.into()).max(renewal)
     }
 
+    /// A lookup takes up to log2 N one-way hops.
+    fn answer_time(config: &Config) -> Duration {
+        let lookups = if config.storage == Storage::Direct { 1 } else { 2 };
+        config.fitted.round_trip * (lookups * config.fitted.sites.ilog2() / 2 + 2)
+    }
+
     fn guarantees(_: &Config) -> Vec<Check> {
         vec![Check::Progress]
     }

@@ -1,7 +1,7 @@
 //! What clients and operators ask of the ring.
 
 use backstay_actors::kv::{self, Answer, Store};
-use backstay_actors::{Key, Problem, Service, Turn, Workload, require};
+use backstay_actors::{Key, Problem, Service, Shares, Turn, Workload, require};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +34,9 @@ pub struct Mix {
     /// The weight of [`Op::Put`].
     #[serde(default)]
     pub put: u32,
+    /// The weight of [`Op::Put`] on a new key.
+    #[serde(default)]
+    pub insert: u32,
     /// The weight of [`Op::Delete`].
     #[serde(default)]
     pub delete: u32,
@@ -66,15 +69,15 @@ impl Service for Documents {
 
 impl Default for Mix {
     fn default() -> Self {
-        Self { get: 50, put: 45, delete: 5, churn: 0, movers: Vec::new() }
+        Self { get: 50, put: 45, insert: 0, delete: 5, churn: 0, movers: Vec::new() }
     }
 }
 
 impl Mix {
     /// The running totals of the weights.
-    fn bounds(&self) -> [u64; 4] {
+    fn bounds(&self) -> [u64; 5] {
         let mut total = 0;
-        [self.get, self.put, self.delete, self.churn].map(|weight| {
+        [self.get, self.put, self.insert, self.delete, self.churn].map(|weight| {
             total += u64::from(weight);
             total
         })
@@ -85,10 +88,11 @@ impl Workload<Documents> for Mix {
     type Memory = ();
 
     fn next(&self, (): &mut (), turn: &mut Turn) -> Op {
-        let (key, [get, put, delete, all]) = (turn.key(), self.bounds());
+        let (key, [get, put, insert, delete, all]) = (turn.key(), self.bounds());
         match turn.random.random_range(0..all) {
             ticket if ticket < get => Op::Get(key),
             ticket if ticket < put => Op::Put(key, turn.unique),
+            ticket if ticket < insert => Op::Put(turn.new_key(), turn.unique),
             ticket if ticket < delete => Op::Delete(key),
             _ => {
                 let site = self.movers[turn.random.random_range(0..self.movers.len())];
@@ -101,9 +105,15 @@ impl Workload<Documents> for Mix {
         self.movers.iter().map(|&site| ("movers", Op::Leave(site))).collect()
     }
 
+    fn of_shares(shares: Shares) -> Option<Self> {
+        let Shares { read: get, update: put, insert, .. } = shares;
+        let is_plain = shares.scan == 0 && shares.read_modify_write == 0;
+        is_plain.then(|| Self { get, put, insert, delete: 0, ..Self::default() })
+    }
+
     fn validate(&self) -> Result<(), Problem> {
         let hint = "give an operation a weight, as in `(get: 50, put: 50)`";
-        require(self.bounds()[3] > 0, "", "the mix has no operations", hint)?;
+        require(self.bounds()[4] > 0, "", "the mix has no operations", hint)?;
         let hint = "list the sites' numbers, as in `movers: [3, 4]`";
         require(self.churn == 0 || !self.movers.is_empty(), "churn", "no site may move", hint)
     }

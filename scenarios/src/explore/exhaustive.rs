@@ -10,9 +10,11 @@ use backstay_actors::trace::{Act, Opening, Recording};
 use backstay_actors::{Check, Duration, Problem};
 use rustc_hash::FxHashMap;
 
+use super::searched::{Depths, Searched};
 use super::tally::Tally;
 use super::{Search, Status, allowed_kinds, properties};
 use crate::run::Timebase;
+use crate::shard::Shard;
 use crate::{Plan, Refusal, pool};
 
 const DEVIATIONS: [FaultKind; 5] = [
@@ -68,7 +70,7 @@ pub(super) fn search(
     plan: &Plan,
     asked: u32,
     watch: &mut dyn FnMut(Status),
-) -> Result<(Tally, Vec<Check>, Coverage), Refusal> {
+) -> Result<Searched, Refusal> {
     let explorer = search.explorer;
     let plain = plan.run();
     let checks = properties(plan, plain.summary.episodes.iter().all(|fault| fault.end.is_some()));
@@ -86,17 +88,21 @@ pub(super) fn search(
         return Err(Problem::new("duration", message, hint).into());
     }
 
-    let mut total = Tally::default();
     let repeated = base.with(|scenario| {
         scenario.expect.iter_mut().for_each(|all| all.push(Check::Deterministic))
     })?;
-    total.count(&repeated, &repeated.run());
-    let window = plan.scenario().duration;
-    let mut coverage = Coverage { asked, complete: vec![1], partial: 0, kinds, length, window };
+    let (shard, mut levels) = (explorer.shard.unwrap_or(Shard::WHOLE), vec![Tally::default()]);
+    if shard.is_first() {
+        levels[0].count(&repeated, &repeated.run());
+    }
+    let share = shard.share(firsts.len() as u64);
+    let firsts = &firsts[share.start as usize..share.end as usize];
+    let mut is_partial = false;
     for depth in 1..=asked {
-        let (before, mut finished) = (total.runs, 0);
+        let before: u64 = levels.iter().map(|level| level.runs).sum();
+        let failed_before: u64 = levels.iter().map(Tally::failed).sum();
         let budget = explorer.runs.saturating_sub(before);
-        if budget == 0 || (explorer.fail_fast && total.failed() > 0) {
+        if budget == 0 || (explorer.fail_fast && failed_before > 0) {
             break;
         }
         let subtree = |first: u64| {
@@ -104,30 +110,25 @@ pub(super) fn search(
             let is_whole = walk.descend(&base, &firsts[first as usize], depth, budget, &mut tally);
             (tally, is_whole)
         };
+        let (mut level, mut finished) = (Tally::default(), 0);
+        let take = |(tally, is_whole)| {
+            level.append(tally);
+            finished += usize::from(is_whole);
+            let share = finished as f64 / firsts.len() as f64;
+            watch(search.status(share, before + level.runs, failed_before + level.failed()));
+            level.runs < budget && !(explorer.fail_fast && level.failed() > 0)
+        };
         let should_stop = || search.is_out_of_time();
-        pool::in_order(
-            explorer.threads,
-            firsts.len() as u64,
-            &should_stop,
-            subtree,
-            |(tally, is_whole)| {
-                total.append(tally);
-                finished += usize::from(is_whole);
-                watch(search.status(finished as f64 / firsts.len() as f64, &total));
-                total.runs < explorer.runs && !(explorer.fail_fast && total.failed() > 0)
-            },
-        );
-        if finished < firsts.len() {
-            coverage.partial = total.runs - before;
-            break;
-        }
-        coverage.complete.push(total.runs - before);
-        if total.runs == before {
-            coverage.asked = depth;
+        pool::in_order(explorer.threads, firsts.len() as u64, &should_stop, subtree, take);
+        is_partial = finished < firsts.len();
+        let is_last = is_partial || level.runs == 0;
+        levels.push(level);
+        if is_last {
             break;
         }
     }
-    Ok((total, checks, coverage))
+    let depths = Some(Depths { asked, is_partial, length });
+    Ok(Searched { levels, checks, kinds, fail_fast: explorer.fail_fast, depths })
 }
 
 impl Walk<'_> {

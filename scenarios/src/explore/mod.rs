@@ -5,6 +5,7 @@
 mod exhaustive;
 mod finding;
 mod generate;
+mod searched;
 mod shrink;
 mod tally;
 
@@ -14,13 +15,17 @@ use std::time::{Duration, Instant};
 
 use backstay_actors::Check;
 use backstay_actors::fault::FaultKind;
+use smol_str::SmolStr;
 
 pub use exhaustive::Coverage;
 pub use finding::Finding;
+pub(crate) use searched::Searched;
 pub use tally::Undecided;
 
 use crate::check::Verdict;
-use crate::{Plan, Refusal, pool};
+use crate::inputs::InputError;
+use crate::shard::{self, Piece, Shard, Work};
+use crate::{Plan, pool};
 use generate::Generator;
 use tally::Tally;
 
@@ -38,6 +43,8 @@ pub struct Explorer<'a> {
     pub exhaustive: Option<u32>,
     /// Whether to stop at the first violation.
     pub fail_fast: bool,
+    /// The part of the search to do here. The rest is for other machines.
+    pub shard: Option<Shard>,
     /// How many threads to use.
     pub threads: usize,
     /// Counts requests to stop. The first ends the search, and the second the shrinking.
@@ -75,13 +82,15 @@ pub struct Exploration {
     /// The kinds of fault that were used.
     pub kinds: Vec<FaultKind>,
     /// For each `sometimes` mark, how many runs reached it.
-    pub marks: BTreeMap<&'static str, u64>,
+    pub marks: BTreeMap<SmolStr, u64>,
     /// One for each cause of failure.
     pub findings: Vec<Finding>,
     /// What an exhaustive search covered.
     pub coverage: Option<Coverage>,
     /// Whether it was asked to stop early.
     pub was_interrupted: bool,
+    /// For a shard that ran to its end, what [`shard::merge`] needs.
+    pub piece: Option<Piece>,
 }
 
 impl Default for Explorer<'_> {
@@ -91,6 +100,7 @@ impl Default for Explorer<'_> {
             time: None,
             exhaustive: None,
             fail_fast: false,
+            shard: None,
             threads: pool::cores(),
             interrupts: None,
         }
@@ -103,8 +113,13 @@ impl Explorer<'_> {
         Self { runs, ..Self::default() }
     }
 
+    /// A search of every schedule with at most this many deviations, however many there are.
+    pub fn exhaustive(deviations: u32) -> Self {
+        Self { exhaustive: Some(deviations), ..Self::runs(u64::MAX) }
+    }
+
     /// Searches, and shrinks what it finds.
-    pub fn explore(&self, plan: &Plan) -> Result<Exploration, Refusal> {
+    pub fn explore(&self, plan: &Plan) -> Result<Exploration, InputError> {
         self.explore_with(plan, &mut |_| {})
     }
 
@@ -113,44 +128,32 @@ impl Explorer<'_> {
         &self,
         plan: &Plan,
         watch: &mut dyn FnMut(Status),
-    ) -> Result<Exploration, Refusal> {
+    ) -> Result<Exploration, InputError> {
+        let is_cut_short = self.exhaustive.is_some() && (self.runs < u64::MAX || self.fail_fast);
+        if self.shard.is_some() && (self.time.is_some() || is_cut_short) {
+            let error = InputError::new("shards of a search that stops early would not add up");
+            return Err(error.hint("bound it by `--runs` or by `--exhaustive` alone"));
+        }
         let search = Search { explorer: self, started: Instant::now() };
-        let (tally, checks, kinds, coverage) = match self.exhaustive {
-            Some(depth) => {
-                let (tally, checks, coverage) = exhaustive::search(&search, plan, depth, watch)?;
-                (tally, checks, coverage.kinds.clone(), Some(coverage))
-            }
-            None => {
-                let generator = Generator::new(plan)?;
-                (
-                    search.sample(&generator, watch),
-                    generator.checks().to_vec(),
-                    generator.kinds,
-                    None,
-                )
-            }
+        let searched = match self.exhaustive {
+            Some(depth) => exhaustive::search(&search, plan, depth, watch)?,
+            None => search.sample(Generator::new(plan)?, watch),
         };
-        tracing::debug!(runs = tally.runs, failed = tally.failed(), "search ended");
         let was_interrupted = self.interrupted(1);
-        let mut marks: BTreeMap<_, _> =
-            plan.protocol().marks().iter().map(|&mark| (mark, 0)).collect();
-        marks.extend(&tally.marks);
-        let shrink = |cause| {
-            watch(Status::Shrinking);
-            Finding::new(cause, &|| self.interrupted(2))
-        };
-        Ok(Exploration {
-            findings: tally.causes().into_iter().map(shrink).collect(),
-            runs: tally.runs,
-            events: tally.events,
-            inconclusive: tally.inconclusive,
-            repeated: tally.repeated,
-            checks,
-            kinds,
-            marks,
-            coverage,
-            was_interrupted,
-        })
+        let piece = self.shard.filter(|_| !was_interrupted).map(|shard| {
+            let work = Work::Explore(searched.convert(&shard::text_of)?);
+            Piece::new(shard, self.options(), std::iter::once(("", plan)), work)
+        });
+        let exploration = searched.conclude(plan, watch, &|| self.interrupted(2));
+        Ok(Exploration { was_interrupted, piece: piece.transpose()?, ..exploration })
+    }
+
+    fn options(&self) -> String {
+        let ending = if self.fail_fast { " --fail-fast" } else { "" };
+        match self.exhaustive {
+            Some(depth) => format!("explore --exhaustive {depth}"),
+            None => format!("explore --runs {}{ending}", self.runs),
+        }
     }
 
     fn interrupted(&self, times: u32) -> bool {
@@ -166,7 +169,7 @@ impl Exploration {
             Verdict::Fail
         } else if self.was_interrupted
             || is_partial
-            || self.runs == 0
+            || (self.runs == 0 && self.piece.is_none())
             || !self.inconclusive.is_empty()
         {
             Verdict::Inconclusive
@@ -176,8 +179,8 @@ impl Exploration {
     }
 
     /// The `sometimes` marks that no run reached.
-    pub fn unreached(&self) -> Vec<&'static str> {
-        self.marks.iter().filter(|(_, runs)| **runs == 0).map(|(mark, _)| *mark).collect()
+    pub fn unreached(&self) -> Vec<&str> {
+        self.marks.iter().filter(|(_, runs)| **runs == 0).map(|(mark, _)| mark.as_str()).collect()
     }
 
     /// For tests.
@@ -208,17 +211,19 @@ impl Search<'_> {
             || self.explorer.time.is_some_and(|time| self.started.elapsed() >= time)
     }
 
-    fn status(&self, share: f64, tally: &Tally) -> Status {
+    fn status(&self, share: f64, runs: u64, failed: u64) -> Status {
         let by_time =
             self.explorer.time.map_or(0.0, |time| self.started.elapsed().div_duration_f64(time));
-        Status::Searching { share: share.max(by_time), runs: tally.runs, failed: tally.failed() }
+        Status::Searching { share: share.max(by_time), runs, failed }
     }
 
-    fn sample(&self, generator: &Generator, watch: &mut dyn FnMut(Status)) -> Tally {
-        let Explorer { runs, fail_fast, threads, .. } = *self.explorer;
+    fn sample(&self, generator: Generator, watch: &mut dyn FnMut(Status)) -> Searched {
+        let Explorer { runs, fail_fast, threads, shard, .. } = *self.explorer;
+        let numbers = shard.unwrap_or(Shard::WHOLE).share(runs);
+        let runs = numbers.end - numbers.start;
         let run_batch = |batch: u64| {
             let mut tally = Tally::default();
-            for number in (batch * BATCH..runs).take(BATCH as usize) {
+            for number in (numbers.start + batch * BATCH..numbers.end).take(BATCH as usize) {
                 if self.is_out_of_time() || (fail_fast && tally.failed() > 0) {
                     break;
                 }
@@ -235,11 +240,12 @@ impl Search<'_> {
             run_batch,
             |tally| {
                 total.append(tally);
-                watch(self.status(total.runs as f64 / runs as f64, &total));
+                watch(self.status(total.runs as f64 / runs as f64, total.runs, total.failed()));
                 !(fail_fast && total.failed() > 0)
             },
         );
-        total
+        let checks = generator.checks().to_vec();
+        Searched { levels: vec![total], checks, kinds: generator.kinds, fail_fast, depths: None }
     }
 }
 

@@ -3,26 +3,31 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use backstay_actors::{Check, Halt};
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
 use crate::check::{Judgement, Subject, Verdict};
+use crate::inputs::InputError;
 use crate::{Plan, Report};
 
 /// How many failed runs of each sort are kept, for the shrinker to choose from.
 const KEPT: usize = 6;
 
-#[derive(Default)]
-pub(super) struct Tally {
+/// Runs are kept as `P`: a plan, or its text.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Tally<P = Plan> {
     pub(super) runs: u64,
     pub(super) events: u64,
     pub(super) repeated: u64,
-    pub(super) inconclusive: BTreeMap<String, Undecided>,
-    pub(super) marks: BTreeMap<&'static str, u64>,
+    pub(super) inconclusive: BTreeMap<String, Undecided<P>>,
+    pub(super) marks: BTreeMap<SmolStr, u64>,
     /// By the symptoms that they share.
-    failures: BTreeMap<Vec<Symptom>, Failures>,
+    failures: BTreeMap<Vec<Symptom>, Failures<P>>,
 }
 
 /// The runs in which one check reached no verdict.
-pub struct Undecided {
+#[derive(Serialize, Deserialize)]
+pub struct Undecided<P = Plan> {
     /// How many there were.
     pub runs: u64,
     /// The number of the first.
@@ -30,22 +35,22 @@ pub struct Undecided {
     /// What the check said of that one.
     pub explanation: String,
     /// That run, whole.
-    pub plan: Plan,
+    pub plan: P,
 }
 
 /// One way in which a run fails. Those that tell the most about the cause sort first.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Symptom {
     rank: usize,
     /// The check, and for a panic its place in the source.
     name: String,
 }
 
-#[derive(Default)]
-struct Failures {
+#[derive(Serialize, Deserialize)]
+struct Failures<P> {
     count: u64,
     /// The earliest, with their numbers.
-    examples: Vec<(u64, Plan)>,
+    examples: Vec<(u64, P)>,
 }
 
 /// Failed runs that seem to come from one bug.
@@ -82,35 +87,16 @@ impl Symptom {
     }
 }
 
-impl Tally {
+impl<P> Default for Tally<P> {
+    fn default() -> Self {
+        let (inconclusive, marks, failures) = Default::default();
+        Self { runs: 0, events: 0, repeated: 0, inconclusive, marks, failures }
+    }
+}
+
+impl<P> Tally<P> {
     pub(super) fn failed(&self) -> u64 {
         self.failures.values().map(|failures| failures.count).sum()
-    }
-
-    pub(super) fn count(&mut self, plan: &Plan, report: &Report) {
-        let symptoms: Vec<_> = Symptom::all(report).map(|(symptom, _)| symptom).collect();
-        if !symptoms.is_empty() {
-            let failures = Failures { count: 1, examples: vec![(0, plan.clone())] };
-            self.add_failures(symptoms, failures);
-        }
-        self.runs += 1;
-        self.events += report.summary.events;
-        self.repeated += u64::from(plan.expect().contains(&Check::Deterministic));
-        report.summary.marks.keys().for_each(|mark| *self.marks.entry(mark).or_default() += 1);
-        for judgement in report.judgements.iter().filter(|one| one.verdict == Verdict::Inconclusive)
-        {
-            // A schedule that gives this check nothing to judge says nothing about the protocol.
-            if !matches!(judgement.check, Subject::Expected(Check::RecoversWithin(_))) {
-                let first = || Undecided {
-                    runs: 0,
-                    first_run: self.runs,
-                    explanation: judgement.explanation.clone(),
-                    plan: plan.clone(),
-                };
-                self.inconclusive.entry(judgement.check.to_string()).or_insert_with(first).runs +=
-                    1;
-            }
-        }
     }
 
     /// Adds the runs that came after these.
@@ -130,12 +116,63 @@ impl Tally {
             .for_each(|(mark, runs)| *self.marks.entry(mark).or_default() += runs);
     }
 
-    fn add_failures(&mut self, symptoms: Vec<Symptom>, later: Failures) {
-        let failures = self.failures.entry(symptoms).or_default();
+    fn add_failures(&mut self, symptoms: Vec<Symptom>, later: Failures<P>) {
+        let failures =
+            self.failures.entry(symptoms).or_insert(Failures { count: 0, examples: Vec::new() });
         failures.count += later.count;
         let renumbered =
             later.examples.into_iter().map(|(number, plan)| (self.runs + number, plan));
         failures.examples.extend(renumbered.take(KEPT - failures.examples.len()));
+    }
+
+    pub(super) fn convert<Q>(
+        &self,
+        convert: &dyn Fn(&P) -> Result<Q, InputError>,
+    ) -> Result<Tally<Q>, InputError> {
+        let Self { runs, events, repeated, .. } = *self;
+        let mut tally =
+            Tally { runs, events, repeated, marks: self.marks.clone(), ..Tally::default() };
+        for (check, Undecided { runs, first_run, explanation, plan }) in &self.inconclusive {
+            let (runs, first_run, explanation) = (*runs, *first_run, explanation.clone());
+            let undecided = Undecided { runs, first_run, explanation, plan: convert(plan)? };
+            tally.inconclusive.insert(check.clone(), undecided);
+        }
+        for (symptoms, Failures { count, examples }) in &self.failures {
+            let examples = examples.iter().map(|(number, plan)| Ok((*number, convert(plan)?)));
+            let examples = examples.collect::<Result<_, InputError>>()?;
+            tally.failures.insert(symptoms.clone(), Failures { count: *count, examples });
+        }
+        Ok(tally)
+    }
+}
+
+impl Tally {
+    pub(super) fn count(&mut self, plan: &Plan, report: &Report) {
+        let symptoms: Vec<_> = Symptom::all(report).map(|(symptom, _)| symptom).collect();
+        if !symptoms.is_empty() {
+            let failures = Failures { count: 1, examples: vec![(0, plan.clone())] };
+            self.add_failures(symptoms, failures);
+        }
+        self.runs += 1;
+        self.events += report.summary.events;
+        self.repeated += u64::from(plan.expect().contains(&Check::Deterministic));
+        for mark in report.summary.marks.keys() {
+            *self.marks.entry(SmolStr::new_static(mark)).or_default() += 1;
+        }
+        for judgement in report.judgements.iter().filter(|one| one.verdict == Verdict::Inconclusive)
+        {
+            // A schedule that gives this check nothing to judge says nothing about the protocol.
+            if !matches!(judgement.check, Subject::Expected(Check::RecoversWithin(_))) {
+                let first = || Undecided {
+                    runs: 0,
+                    first_run: self.runs,
+                    explanation: judgement.explanation.clone(),
+                    plan: plan.clone(),
+                };
+                self.inconclusive.entry(judgement.check.to_string()).or_insert_with(first).runs +=
+                    1;
+            }
+        }
     }
 
     /// One bug breaks different checks in different runs, so checks that ever fail together are

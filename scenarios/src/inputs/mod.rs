@@ -6,6 +6,7 @@ pub mod latency;
 pub mod outages;
 mod source;
 pub mod table;
+pub mod ycsb;
 
 pub use error::{InputError, Place, suggest};
 pub use source::Source;

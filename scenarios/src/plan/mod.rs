@@ -57,9 +57,11 @@ impl Plan {
         folder: &Path,
     ) -> Result<Self, Refusal> {
         let roster = sites::roster(&scenario.sites)?;
+        let has_ycsb = workload::inline_ycsb(&mut scenario.workload, protocol, folder)?;
         let homes = workload::homes(&scenario.workload, &roster)?;
         let roster = roster.with_clients(homes);
-        let has_read_files = scenario.outages.is_some()
+        let has_read_files = has_ycsb
+            || scenario.outages.is_some()
             || matches!(scenario.network.latency, Some(Latency::File(_) | Latency::OneWayFile(_)));
         outages::resolve(&mut scenario, &roster, folder)?;
         let regions = regions::resolve(&mut scenario, &roster, folder)?;

@@ -1,13 +1,46 @@
 //! The clients: where they are and how they pace themselves.
 
+use std::path::Path;
+
 use backstay_actors::setup::{Arrivals, Pace};
 use backstay_actors::{Duration, Popularity, Problem, Roster, Setting, SiteId, limits};
 
-use super::{positive, require, site_named, sites};
+use super::{Refusal, positive, require, site_named, sites};
+use crate::Protocol;
+use crate::inputs::ycsb::Ycsb;
 use crate::schema::{ArrivalSpec, Scenario, WorkloadSpec};
 
 const USUAL_CLIENTS: u32 = 3;
 const SHORTEST_USUAL_RETRY: Duration = Duration::from_millis(100);
+
+/// Writes what a YCSB file says into the workload. Returns whether there was one.
+pub(super) fn inline_ycsb(
+    spec: &mut WorkloadSpec,
+    protocol: &Protocol,
+    folder: &Path,
+) -> Result<bool, Refusal> {
+    let Some(file) = spec.ycsb.take() else { return Ok(false) };
+    let is_alone = spec.mix.is_none() && spec.popularity.is_none() && spec.script.is_empty();
+    let hint = "remove `mix`, `popularity` and `script`";
+    require(is_alone, "workload.ycsb", "the requests are given twice", hint)?;
+    let ycsb = Ycsb::read(&folder.join(&file)).map_err(|error| match error.place {
+        Some(_) => Refusal::File(error),
+        None => {
+            let hint = error.hint.unwrap_or_else(|| "paths are relative to the scenario".into());
+            Problem::new("workload.ycsb", error.message, hint).into()
+        }
+    })?;
+    spec.mix = Some(protocol.mix_of(ycsb.shares).ok_or_else(|| {
+        let message = format!("{} does not have the operations of {file}", protocol.name());
+        let hint = "scans need range-scan, and read-modify-writes a key-value store";
+        Problem::new("workload.ycsb", message, hint)
+    })?);
+    spec.popularity = Some(ycsb.popularity);
+    spec.keys = spec.keys.or(ycsb.records);
+    spec.clients = spec.clients.or(ycsb.threads);
+    spec.rate = spec.rate.or(ycsb.target.filter(|_| spec.think.is_none()).map(f64::from));
+    Ok(true)
+}
 
 pub(super) fn homes(spec: &WorkloadSpec, roster: &Roster) -> Result<Vec<SiteId>, Problem> {
     let scripted = spec.script.iter().map(|step| step.client.saturating_add(1)).max();
@@ -83,7 +116,7 @@ fn validate(spec: &WorkloadSpec, duration: Duration, roster: &Roster) -> Result<
         "no request could be sent",
         "use at least one",
     )?;
-    if let Some(Popularity::Zipf(exponent)) = spec.popularity {
+    if let Some(Popularity::Zipf(exponent) | Popularity::Latest(exponent)) = spec.popularity {
         let hint = "write one from 0 to 10; 0.99 is usual";
         require(
             (0.0..=10.0).contains(&exponent),

@@ -22,6 +22,7 @@ pub enum Timebase {
     /// The deterministic kernel.
     Virtual,
     /// actix.
+    #[cfg(feature = "live")]
     Real,
 }
 

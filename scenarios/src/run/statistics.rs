@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use backstay_actors::history::{Status, Timing};
 use backstay_actors::{Duration, Summary, Time};
 use hdrhistogram::Histogram;
+use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::Report;
@@ -30,7 +31,8 @@ pub struct Statistics {
 }
 
 /// A distribution of latencies, to three significant digits.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Vec<(u64, u64)>", into = "Vec<(u64, u64)>")]
 pub struct Latencies(Histogram<u64>);
 
 /// A time in which clients waited and none was answered.
@@ -45,6 +47,25 @@ pub struct Outage {
 impl Default for Latencies {
     fn default() -> Self {
         Self(Histogram::new(3).expect("three digits are within the library's range"))
+    }
+}
+
+/// Nanoseconds, and how many latencies are near each.
+impl From<Latencies> for Vec<(u64, u64)> {
+    fn from(latencies: Latencies) -> Self {
+        latencies
+            .0
+            .iter_recorded()
+            .map(|it| (it.value_iterated_to(), it.count_at_value()))
+            .collect()
+    }
+}
+
+impl From<Vec<(u64, u64)>> for Latencies {
+    fn from(counts: Vec<(u64, u64)>) -> Self {
+        let mut latencies = Self::default();
+        counts.into_iter().for_each(|(nanos, count)| _ = latencies.0.record_n(nanos, count));
+        latencies
     }
 }
 

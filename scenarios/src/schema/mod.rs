@@ -1,5 +1,6 @@
 //! The contents of a scenario file. `docs/scenarios.md` is the reference for users.
 
+mod builder;
 mod network;
 mod part;
 mod sites;
@@ -16,7 +17,7 @@ use serde_with::skip_serializing_none;
 use smol_str::SmolStr;
 
 pub use network::{Latency, LinkSpec, NetworkSpec};
-pub use part::Part;
+pub use part::{Part, Value};
 pub use sites::{ClockSpec, DiskSpec, ServiceSpec, SiteSpec};
 pub use workload::{ArrivalSpec, StepSpec, WorkloadSpec};
 

@@ -63,6 +63,13 @@ pub struct ClockSpec {
     pub drift: Option<f64>,
 }
 
+impl SiteSpec {
+    /// The sites `s0`, `s1` and so on.
+    pub fn numbered(count: u32) -> Self {
+        Self { name: "s".into(), count: Some(count), ..Self::default() }
+    }
+}
+
 /// Reads `sites: 5` as `sites: [(name: "s", count: 5)]`.
 pub(super) fn list_or_count<'de, D: Deserializer<'de>>(
     input: D,
@@ -77,8 +84,7 @@ pub(super) fn list_or_count<'de, D: Deserializer<'de>>(
         }
 
         fn visit_u64<E: Error>(self, count: u64) -> Result<Self::Value, E> {
-            let count = Some(count.try_into().unwrap_or(u32::MAX));
-            Ok(vec![SiteSpec { name: "s".into(), count, ..SiteSpec::default() }])
+            Ok(vec![SiteSpec::numbered(count.try_into().unwrap_or(u32::MAX))])
         }
 
         fn visit_seq<A: SeqAccess<'de>>(self, sites: A) -> Result<Self::Value, A::Error> {

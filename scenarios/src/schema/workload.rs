@@ -37,6 +37,8 @@ pub struct WorkloadSpec<M = Part, R = Part> {
     pub popularity: Option<Popularity>,
     /// The weights of the operations.
     pub mix: Option<M>,
+    /// A YCSB workload file, which stands for `mix`, `popularity` and, by default, `keys`.
+    pub ycsb: Option<String>,
     /// The exact requests, for a story written by hand.
     #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
     pub script: Vec<StepSpec<R>>,
@@ -83,6 +85,7 @@ impl<M, R> Default for WorkloadSpec<M, R> {
             keys: None,
             popularity: None,
             mix: None,
+            ycsb: None,
             script: Vec::new(),
         }
     }
@@ -113,6 +116,7 @@ impl<M: Value, R: Value> WorkloadSpec<M, R> {
             keys: self.keys,
             popularity: self.popularity,
             mix: self.mix.map(Part::new),
+            ycsb: self.ycsb,
             script: self.script.into_iter().map(step).collect(),
         }
     }

@@ -25,6 +25,7 @@ mod toys;
 mod tui;
 mod two_host;
 mod workloads;
+mod ycsb;
 
 use backstay::{Plan, Registry};
 

@@ -194,7 +194,7 @@ fn an_error_is_laid_at_the_setting_or_the_file_whichever_has_it() {
 
 #[test]
 fn no_truncation_or_deep_nesting_panics() {
-    let text = backstay::Registry::source("two-host/failover".as_ref()).unwrap().text;
+    let text = backstay::registry().source("two-host/failover".as_ref()).unwrap().text;
     for end in 0..text.trim_end().len() {
         let error = backstay::registry().parse("cut", &text[..end]).err().unwrap();
         assert!(error.place.is_some() && error.hint.is_some(), "{error}");

@@ -5,13 +5,15 @@ use std::io;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use backstay_scenarios::compare::compare;
+use backstay_scenarios::compare::{Design, compare};
+use backstay_scenarios::pool;
+use backstay_scenarios::shard::{Piece, Shard};
 
 use super::Failure;
-use super::output::{print_json, refuse_to_replace, unless_reader_left};
+use super::output::{print_json, refuse_to_replace, require_writable, unless_reader_left};
 use super::progress::Progress;
-use crate::report::compare::{self as report, Design};
-use crate::{Explorer, InputError, Plan, Registry, Verdict};
+use crate::report::compare as report;
+use crate::{InputError, Plan, Registry, Verdict};
 
 const MOST_DESIGNS: usize = 1_000;
 /// The fields that speak of one protocol, and mean nothing to another.
@@ -38,20 +40,49 @@ pub(super) struct Compare {
     /// Use this many threads [default: one a core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// Print the figures as CSV
+    /// Run only this share of the seeds, for `merge` to join
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+    /// The folder for the shard's file
+    #[arg(long, value_name = "DIR", default_value = "shards", requires = "shard")]
+    out: PathBuf,
+    #[command(flatten)]
+    presentation: Presentation,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Presentation {
+    /// Print a comparison's figures as CSV
     #[arg(long, conflicts_with = "json")]
-    csv: bool,
-    /// Print the figures as JSON
+    pub(super) csv: bool,
+    /// Print the result as JSON
     #[arg(long)]
-    json: bool,
-    /// Also write the result as one self-contained page
+    pub(super) json: bool,
+    /// Also write a comparison as one self-contained page
     #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
+    pub(super) html: Option<PathBuf>,
+}
+
+impl Presentation {
+    pub(super) fn present(&self, designs: &[Design]) -> Result<Verdict, Failure> {
+        self.html.iter().try_for_each(|path| crate::page::compare::page(designs).save(path))?;
+        unless_reader_left(if self.json {
+            print_json(&report::json(designs))
+        } else if self.csv {
+            report::write_csv(&mut io::stdout().lock(), designs)
+        } else {
+            report::write_text(&mut io::stdout().lock(), designs)
+        })?;
+        Ok(report::verdict(designs))
+    }
 }
 
 impl Compare {
     pub(super) fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
-        self.scenarios.iter().try_for_each(|input| refuse_to_replace(input, [&self.html]))?;
+        self.scenarios
+            .iter()
+            .try_for_each(|input| refuse_to_replace(input, [&self.presentation.html]))?;
+        self.shard.iter().try_for_each(|_| require_writable(&self.out))?;
         let combinations = self.combinations()?;
         let (mut names, mut plans) = (Vec::new(), Vec::new());
         for (path, varied) in
@@ -70,24 +101,20 @@ impl Compare {
             plans.push(plan);
         }
 
-        let threads = self.threads.map_or(Explorer::default().threads, usize::from);
+        let threads = self.threads.map_or(pool::cores(), usize::from);
         let mut progress = Progress::new();
         let mut watch = |share| progress.update(share, || "comparing".to_owned());
-        let standings = compare(&plans, self.seeds as u64, threads, &mut watch);
+        let (seeds, shard) = (self.seeds as u64, self.shard.unwrap_or(Shard::WHOLE));
+        let standings = compare(&plans, seeds, shard, threads, &mut watch);
         drop(progress);
 
         let rows = names.into_iter().zip(plans).zip(standings);
         let designs: Vec<_> =
             rows.map(|((name, plan), standing)| Design { name, plan, standing }).collect();
-        self.html.iter().try_for_each(|path| crate::page::compare::page(&designs).save(path))?;
-        unless_reader_left(if self.json {
-            print_json(&report::json(&designs))
-        } else if self.csv {
-            report::write_csv(&mut io::stdout().lock(), &designs)
-        } else {
-            report::write_text(&mut io::stdout().lock(), &designs)
-        })?;
-        Ok(report::verdict(&designs))
+        if self.shard.is_some() {
+            super::merge::save(&Piece::of_comparison(shard, seeds, &designs)?, shard, &self.out)?;
+        }
+        self.presentation.present(&designs)
     }
 
     /// The settings of each design.

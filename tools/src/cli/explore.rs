@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use backstay_actors::Duration;
-use backstay_scenarios::explore::Status;
+use backstay_scenarios::explore::{Exploration, Status};
+use backstay_scenarios::shard::Shard;
 
 use super::Failure;
-use super::output::{print_json, unless_reader_left, write_file};
+use super::output::{print_json, require_writable, unless_reader_left, write_file};
 use super::progress::Progress;
 use super::scenario::ScenarioArgs;
-use crate::{Explorer, InputError, Registry, Verdict, report};
+use crate::{Explorer, Plan, Registry, Verdict, report};
 
 static INTERRUPTS: AtomicU32 = AtomicU32::new(0);
 
@@ -40,7 +41,10 @@ pub(super) struct Explore {
     /// Stop at the first violation
     #[arg(long)]
     fail_fast: bool,
-    /// The folder for the shrunk scenarios
+    /// Do only this part of the search, for `merge` to join
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+    /// The folder for the shrunk scenarios, and for a shard's file
     #[arg(long, value_name = "DIR", default_value = "findings")]
     out: PathBuf,
     /// Use this many threads [default: one a core]
@@ -54,14 +58,7 @@ pub(super) struct Explore {
 impl Explore {
     pub(super) fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
         let plan = self.scenario.load(registry)?;
-        let unusable =
-            |error| InputError::new(format!("cannot write to {}: {error}", self.out.display()));
-        // A long search must not end in a folder that cannot take its findings.
-        let absolute = std::path::absolute(&self.out).map_err(unusable)?;
-        tempfile::tempfile_in(
-            absolute.ancestors().find(|folder| folder.exists()).unwrap_or(&absolute),
-        )
-        .map_err(unusable)?;
+        require_writable(&self.out)?;
         // A program that embeds the command line may have a handler of its own.
         let _ = ctrlc::set_handler(|| {
             if INTERRUPTS.fetch_add(1, Ordering::Relaxed) >= 2 {
@@ -76,6 +73,7 @@ impl Explore {
             time: self.time.map(Into::into),
             exhaustive: self.exhaustive,
             fail_fast: self.fail_fast,
+            shard: self.shard,
             threads: self.threads.map_or(usual.threads, usize::from),
             interrupts: Some(&INTERRUPTS),
         };
@@ -87,26 +85,42 @@ impl Explore {
             Status::Shrinking => progress.update(1.0, || "shrinking".to_owned()),
         });
         drop(progress);
-        let exploration = exploration.map_err(InputError::from)?;
-
-        let failed = exploration.findings.iter().map(|finding| {
-            (format!("{} {}", finding.plan.name(), finding.judgement.check), finding.to_ron())
-        });
-        let undecided = exploration.inconclusive.iter().map(|(check, runs)| {
-            (format!("{} {check} inconclusive", plan.name()), runs.plan.scenario().to_ron())
-        });
-        let mut files = Vec::new();
-        for (title, text) in failed.chain(undecided) {
-            std::fs::create_dir_all(&self.out).map_err(unusable)?;
-            files.push(save(&title, &text.map_err(io::Error::other)?, &self.out)?);
+        let (exploration, mut out) = (exploration?, self.out);
+        if let Some(shard) = self.shard {
+            exploration
+                .piece
+                .iter()
+                .try_for_each(|piece| super::merge::save(piece, shard, &out))?;
+            out.push(shard.name());
         }
-        unless_reader_left(if self.json {
-            print_json(&report::explore::json(&plan, &exploration, &files))
-        } else {
-            report::explore::write_text(&mut io::stdout().lock(), &plan, &exploration, &files)
-        })?;
-        Ok(exploration.verdict())
+        present(&plan, &exploration, &out, self.json)
     }
+}
+
+/// Saves the findings in `out`, and prints the report.
+pub(super) fn present(
+    plan: &Plan,
+    exploration: &Exploration,
+    out: &Path,
+    is_json: bool,
+) -> Result<Verdict, Failure> {
+    let failed = exploration.findings.iter().map(|finding| {
+        (format!("{} {}", finding.plan.name(), finding.judgement.check), finding.to_ron())
+    });
+    let undecided = exploration.inconclusive.iter().map(|(check, runs)| {
+        (format!("{} {check} inconclusive", plan.name()), runs.plan.scenario().to_ron())
+    });
+    let mut files = Vec::new();
+    for (title, text) in failed.chain(undecided) {
+        std::fs::create_dir_all(out)?;
+        files.push(save(&title, &text.map_err(io::Error::other)?, out)?);
+    }
+    unless_reader_left(if is_json {
+        print_json(&report::explore::json(plan, exploration, &files))
+    } else {
+        report::explore::write_text(&mut io::stdout().lock(), plan, exploration, &files)
+    })?;
+    Ok(exploration.verdict())
 }
 
 /// Writes a finding under a name that no other file has, since an earlier one may have been edited.

@@ -18,7 +18,7 @@ pub(super) struct List {
 
 impl List {
     pub(super) fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
-        let stories = library::all().filter(|story| registry.protocol(&story.protocol()).is_some());
+        let stories = registry.stories();
         if self.json {
             let describe = |story: library::Story| json!({"name": story.name, "protocol": story.protocol(), "summary": story.summary()});
             print_json(&stories.map(describe).collect::<Vec<_>>())?;

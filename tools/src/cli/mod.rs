@@ -1,21 +1,27 @@
 //! The command line.
 
+#[cfg(feature = "protocols")]
 mod allocate;
 mod check;
 mod compare;
+#[cfg(feature = "protocols")]
 mod data_file;
 mod explore;
 mod failure;
 mod list;
+mod merge;
+#[cfg(feature = "protocols")]
 mod model;
 mod new;
 pub mod output;
+#[cfg(feature = "protocols")]
 mod place;
 mod progress;
 mod run;
 mod scenario;
 #[cfg(feature = "tui")]
 mod step;
+#[cfg(feature = "protocols")]
 mod study;
 
 use std::process::ExitCode;
@@ -52,15 +58,21 @@ enum Command {
     Step(step::Step),
     /// Measure designs side by side, over many seeds
     Compare(compare::Compare),
+    /// Join the shards of a sweep into the result that one machine would give
+    Merge(merge::Merge),
     /// Check a Jepsen history for linearizability
     Check(check::Check),
     /// Plan where replicas should go, from a snapshot or an access log
+    #[cfg(feature = "protocols")]
     Place(place::Place),
     /// Find the cheapest set of copies of one file
+    #[cfg(feature = "protocols")]
     Allocate(allocate::Allocate),
     /// Work out availability, cost, response time or a query's strategy
+    #[cfg(feature = "protocols")]
     Model(model::Model),
     /// Rerun a paper's experiment beside its published result
+    #[cfg(feature = "protocols")]
     Study(study::Study),
 }
 
@@ -74,10 +86,15 @@ impl Command {
             #[cfg(feature = "tui")]
             Self::Step(command) => command.execute(registry),
             Self::Compare(command) => command.execute(registry),
+            Self::Merge(command) => command.execute(registry),
             Self::Check(command) => command.execute(),
+            #[cfg(feature = "protocols")]
             Self::Place(command) => command.execute(),
+            #[cfg(feature = "protocols")]
             Self::Allocate(command) => command.execute(),
+            #[cfg(feature = "protocols")]
             Self::Model(command) => command.execute(),
+            #[cfg(feature = "protocols")]
             Self::Study(study) => study.execute(),
         }
     }

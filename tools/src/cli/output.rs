@@ -85,6 +85,23 @@ pub fn shell_word(path: &Path) -> String {
     shlex::try_quote(&text).map_or_else(|_| text.clone(), Into::into)
 }
 
+/// A command on a file, under whatever name this program was started.
+pub fn command_line(command: &str, file: &Path) -> String {
+    let program = std::env::args_os().next().unwrap_or_else(|| "backstay".into());
+    format!("{} {command} {}", shell_word(Path::new(&program)), shell_word(file))
+}
+
+/// Refuses a folder that cannot take files, so that a long job does not end in one.
+pub fn require_writable(folder: &Path) -> Result<(), InputError> {
+    let probe = || {
+        let absolute = std::path::absolute(folder)?;
+        tempfile::tempfile_in(absolute.ancestors().find(|it| it.exists()).unwrap_or(&absolute))
+    };
+    let unusable =
+        |error| InputError::new(format!("cannot write to {}: {error}", folder.display()));
+    probe().map(drop).map_err(unusable)
+}
+
 /// Forgives a closed pipe, so that `| head` does not hide a verdict that is already known.
 pub fn unless_reader_left(printed: io::Result<()>) -> io::Result<()> {
     printed.or_else(

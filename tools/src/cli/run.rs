@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use backstay_actors::trace::Recording;
 use backstay_actors::{Duration, Halt, limits};
-use backstay_protocols::placement::PlacementSite;
 use backstay_scenarios::run::{Statistics, Timebase};
 
 use super::Failure;
@@ -24,6 +23,7 @@ pub(super) struct Run {
     #[command(flatten)]
     scenario: ScenarioArgs,
     /// Run in real time, with every site and client an actix actor
+    #[cfg(feature = "live")]
     #[arg(long)]
     live: bool,
     /// Print the report as JSON
@@ -36,7 +36,8 @@ pub(super) struct Run {
     #[arg(long, value_name = "FILE")]
     history: Option<PathBuf>,
     /// Write what the placement actor has gathered, as a snapshot for `place`
-    #[arg(long, value_name = "FILE")]
+    #[cfg_attr(feature = "protocols", arg(long, value_name = "FILE"))]
+    #[cfg_attr(not(feature = "protocols"), arg(skip))]
     snapshot: Option<PathBuf>,
     #[command(flatten)]
     tracing: TraceArgs,
@@ -125,7 +126,10 @@ impl Run {
             write_file(path, |out| report.history.write_edn(out))?;
         }
 
-        self.snapshot.iter().try_for_each(|path| write_snapshot(path, &plan, &report))?;
+        #[cfg(feature = "protocols")]
+        if let Some(path) = &self.snapshot {
+            super::place::write_snapshot(path, &plan, &report)?;
+        }
 
         let statistics = Statistics::new(&plan, &report);
         if let Some(path) = &self.html {
@@ -144,7 +148,11 @@ impl Run {
     }
 
     fn timebase(&self) -> Timebase {
-        if self.live { Timebase::Real } else { Timebase::Virtual }
+        #[cfg(feature = "live")]
+        if self.live {
+            return Timebase::Real;
+        }
+        Timebase::Virtual
     }
 
     fn refuse_conflicts(&self, plan: &Plan) -> Result<(), InputError> {
@@ -156,7 +164,8 @@ impl Run {
             return Err(InputError::new("only the `placement` protocol has a snapshot")
                 .hint("leave `--snapshot` out"));
         }
-        if self.live && plan.roster().sites() + plan.roster().clients() > limits::LIVE_ACTORS {
+        let actors = plan.roster().sites() + plan.roster().clients();
+        if self.timebase() != Timebase::Virtual && actors > limits::LIVE_ACTORS {
             let message =
                 format!("`--live` takes at most {} sites and clients", limits::LIVE_ACTORS);
             return Err(InputError::new(message).hint("run it in virtual time"));
@@ -203,17 +212,4 @@ impl Run {
             }
         }
     }
-}
-
-fn write_snapshot(path: &Path, plan: &Plan, report: &Report) -> Result<(), InputError> {
-    let mut sites = report.sites::<PlacementSite>().into_iter().flatten();
-    let snapshot = sites.find_map(|(_, site)| site.snapshot(|id| plan.roster().name(id).into()));
-    let snapshot = snapshot.ok_or_else(|| {
-        InputError::new("there is no snapshot, since the placement actor is down at the end")
-            .hint("let its fault end")
-    })?;
-    write_file(path, |out| {
-        serde_json::to_writer_pretty(&mut *out, &snapshot)?;
-        writeln!(out)
-    })
 }

@@ -35,7 +35,7 @@ impl Step {
             Box::new(|| app)
         } else {
             let plan = self.scenario.load(registry)?;
-            match path.is_file() && Finding::wrote(&Registry::source(path)?.text) {
+            match path.is_file() && Finding::wrote(&registry.source(path)?.text) {
                 true => Box::new(|| App::new(plan).at_violation()),
                 false => Box::new(|| App::new(plan)),
             }

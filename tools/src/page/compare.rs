@@ -1,17 +1,17 @@
 //! The page of a comparison.
 
-use backstay_scenarios::compare::{Estimate, METRICS};
+use backstay_scenarios::compare::{Design, Estimate, METRICS};
 
 use super::Page;
 use super::charts::{Bar, Plot, Series, bars};
-use crate::report::compare::{Design, figure, rows, shortfalls, verdict};
+use crate::report::compare::{figure, rows, shortfalls, verdict};
 
 /// More lines than this could not be told apart.
 const MOST_CURVES: usize = 8;
 
 pub(crate) fn page(designs: &[Design]) -> Page {
     let mut page = Page::new("Comparison", Some(verdict(designs)));
-    let seeds = designs.first().map_or(0, Design::runs);
+    let seeds = designs.first().map_or(0, |design| design.standing.runs());
     page.prose(format!("Means over {seeds} seeds, with 95% confidence intervals."));
     page.table(1, rows(designs));
     shortfalls(designs).for_each(|line| page.prose(line));

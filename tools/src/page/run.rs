@@ -67,7 +67,7 @@ pub(crate) fn page(
     page.figure(bars("", &traffic.map(bar).collect::<Vec<_>>()));
 
     page.heading("Space-time diagram");
-    if timebase == Timebase::Real {
+    if timebase != Timebase::Virtual {
         page.prose("A live run cannot be replayed. `--trace FILE.svg` draws one as it goes.");
     } else {
         let (what, entries) = window(plan, report, violation);

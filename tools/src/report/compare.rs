@@ -2,28 +2,15 @@
 
 use std::io::{self, Write};
 
-use backstay_scenarios::compare::{Estimate, METRICS, Standing};
+use backstay_scenarios::compare::{Design, Estimate, METRICS};
 use serde_json::{Value, json};
 
 use super::{counted, write_wrapped};
+use crate::Verdict;
 use crate::cli::output::{spreadsheet_text, write_table};
-use crate::{Plan, Verdict};
 
-/// One of the designs that were compared.
-pub(crate) struct Design {
-    pub(crate) name: String,
-    pub(crate) plan: Plan,
-    pub(crate) standing: Standing,
-}
-
-impl Design {
-    pub(crate) fn runs(&self) -> u64 {
-        self.standing.verdicts.values().sum()
-    }
-
-    fn passed(&self) -> u64 {
-        self.standing.verdicts.get(&Verdict::Pass).copied().unwrap_or(0)
-    }
+fn passed(design: &Design) -> u64 {
+    design.standing.verdicts.get(&Verdict::Pass).copied().unwrap_or(0)
 }
 
 pub(crate) fn verdict(designs: &[Design]) -> Verdict {
@@ -37,7 +24,7 @@ pub(crate) fn rows(designs: &[Design]) -> Vec<Vec<String>> {
     let row = |design: &Design| {
         let figures =
             design.standing.estimates().map(|(_, estimate)| estimate.map_or("-".into(), figure));
-        [design.name.clone(), format!("{}/{}", design.passed(), design.runs())]
+        [design.name.clone(), format!("{}/{}", passed(design), design.standing.runs())]
             .into_iter()
             .chain(figures)
             .collect()
@@ -64,7 +51,7 @@ pub(crate) fn shortfalls(designs: &[Design]) -> impl Iterator<Item = String> {
 }
 
 pub(crate) fn write_text(out: &mut dyn Write, designs: &[Design]) -> io::Result<()> {
-    let seeds = counted(designs.first().map_or(0, Design::runs), "seed");
+    let seeds = counted(designs.first().map_or(0, |design| design.standing.runs()), "seed");
     writeln!(
         out,
         "compare: {}  (means over {seeds}, with 95% confidence intervals)\n",
@@ -86,8 +73,8 @@ pub(crate) fn write_csv(out: &mut dyn Write, designs: &[Design]) -> io::Result<(
             spreadsheet_text(&design.name),
             spreadsheet_text(design.plan.protocol().name()),
             design.standing.verdict().to_string(),
-            design.runs().to_string(),
-            design.passed().to_string(),
+            design.standing.runs().to_string(),
+            passed(design).to_string(),
         ];
         let figures = design.standing.estimates().flat_map(|(_, estimate)| {
             [estimate.map(|known| known.mean), estimate.and_then(|known| known.ci95)]
@@ -107,8 +94,8 @@ pub(crate) fn json(designs: &[Design]) -> Value {
             "design": design.name,
             "protocol": design.plan.protocol().name(),
             "verdict": design.standing.verdict(),
-            "runs": design.runs(),
-            "passed": design.passed(),
+            "runs": design.standing.runs(),
+            "passed": passed(design),
             "first_unmet_seed": design.standing.unmet,
             "metrics": Value::from_iter(metrics),
         })

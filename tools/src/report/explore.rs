@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use backstay_actors::fault::FaultKind;
 use backstay_scenarios::explore::{Coverage, Exploration, Finding, Undecided};
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{counted, write_judgements, write_wrapped};
 use crate::Plan;
-use crate::cli::output::{printable, shell_word};
+use crate::cli::output::{command_line, printable, shell_word};
 
 pub(crate) fn write_text(
     out: &mut dyn Write,
@@ -81,19 +81,13 @@ pub(crate) fn write_text(
             faults => listed(faults.iter().map(|scripted| &scripted.fault), ", "),
         };
         field("Shrunk to", &format!("{load}, with {faults}"))?;
-        writeln!(out, "  {:<14}{}", "Replay", printable(&replay(file)))?;
+        writeln!(out, "  {:<14}{}", "Replay", printable(&command_line("run", file)))?;
     }
     Ok(())
 }
 
 fn listed(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
-}
-
-/// The command that replays a file, under whatever name this program was started.
-fn replay(file: &Path) -> String {
-    let program = std::env::args_os().next().unwrap_or_else(|| "backstay".into());
-    format!("{} run {}", shell_word(Path::new(&program)), shell_word(file))
 }
 
 fn covered(coverage: &Coverage, plan: &Plan) -> String {
@@ -135,7 +129,7 @@ pub(crate) fn json(plan: &Plan, exploration: &Exploration, files: &[PathBuf]) ->
             "also_fails": finding.also_fails,
             "runs": finding.runs,
             "first_run": finding.first_run,
-            "replay": replay(file),
+            "replay": command_line("run", file),
         })
     };
     let doubts = exploration.inconclusive.iter().zip(&files[exploration.findings.len()..]);
@@ -145,7 +139,7 @@ pub(crate) fn json(plan: &Plan, exploration: &Exploration, files: &[PathBuf]) ->
             "runs": undecided.runs,
             "first_run": undecided.first_run,
             "explanation": undecided.explanation,
-            "replay": replay(file),
+            "replay": command_line("run", file),
         })
     };
     json!({

@@ -3,6 +3,7 @@
 mod check;
 mod compare;
 mod explore;
+mod merge;
 mod pages;
 mod planning;
 mod run;

@@ -6,6 +6,8 @@ mod plan;
 mod report;
 mod snapshot_file;
 
+pub(super) use snapshot_file::write_snapshot;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};

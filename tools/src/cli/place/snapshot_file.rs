@@ -1,9 +1,14 @@
 //! Snapshots in JSON or RON, and where in them the solver's errors are.
 
+use std::path::Path;
+
+use backstay_protocols::placement::PlacementSite;
 use backstay_protocols::placement::spring::{Error, Key, Snapshot, Unknown};
 use backstay_scenarios::inputs::{InputError, Source, suggest};
 
 use crate::cli::data_file;
+use crate::cli::output::write_file;
+use crate::{Plan, Report};
 
 const SHAPE: &str = "a snapshot has `sites`, `cost_ms_per_kb`, `fragments`, `reads` and `updates`; \
                      an access log has the columns site, fragment, op and kb, and needs --latency";
@@ -24,4 +29,22 @@ pub(super) fn explain(error: &Error, snapshot: &Snapshot, source: &Source) -> In
         Unknown::Fragment(name) => suggest(name, snapshot.fragments.iter().map(|it| &it.name)),
     });
     InputError { message: error.message.clone(), place, hint }
+}
+
+/// Writes what the placement actor of a run has gathered.
+pub(in crate::cli) fn write_snapshot(
+    path: &Path,
+    plan: &Plan,
+    report: &Report,
+) -> Result<(), InputError> {
+    let mut sites = report.sites::<PlacementSite>().into_iter().flatten();
+    let snapshot = sites.find_map(|(_, site)| site.snapshot(|id| plan.roster().name(id).into()));
+    let snapshot = snapshot.ok_or_else(|| {
+        InputError::new("there is no snapshot, since the placement actor is down at the end")
+            .hint("let its fault end")
+    })?;
+    write_file(path, |out| {
+        serde_json::to_writer_pretty(&mut *out, &snapshot)?;
+        writeln!(out)
+    })
 }
