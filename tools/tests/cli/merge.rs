@@ -19,7 +19,7 @@ fn merged_shards_give_what_one_machine_gives() {
         format!("{FLAWED} --runs 50"),
         format!("{FLAWED} --runs 90 --fail-fast"),
         "explore two-host/starter --runs 2".into(),
-        "explore two-host/pair --exhaustive 1 --set duration=100ms".into(),
+        "explore two-host/pair --exhaustive 1".into(),
         "compare two-host/starter --set duration=3s --vary config.acks=1,2 --seeds 5".into(),
     ];
     for sweep in sweeps {
