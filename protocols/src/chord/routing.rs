@@ -47,17 +47,20 @@ impl Chord {
         match server.hop(point) {
             Some(Hop::Owner(peer)) => pass(peer.site, route, Leg::Last(peer.id), cx),
             Some(Hop::Finger(peer, level)) if server.heard & (1 << level) == 0 => {
-                let ticket = cx.random().random();
-                route.leg = Leg::Entry;
-                self.unconfirmed.insert(ticket, (peer, route.clone()));
-                cx.set_timer(Timer::Receipt(ticket), self.config.fitted.round_trip * 2);
-                pass(peer.site, route, Leg::Closer(peer.id, Some(ticket)), cx);
+                self.pass_with_receipt(peer, route, cx);
             }
             Some(Hop::Finger(peer, _) | Hop::Successor(peer)) => {
                 pass(peer.site, route, Leg::Closer(peer.id, None), cx);
             }
             None => pass(self.way_in(cx), route, Leg::Entry, cx),
         }
+    }
+
+    fn pass_with_receipt(&mut self, peer: Peer, route: Box<Route>, cx: &mut Cx) {
+        let ticket = cx.random().random();
+        self.unconfirmed.insert(ticket, (peer, route.clone()));
+        cx.set_timer(Timer::Receipt(ticket), self.config.fitted.round_trip * 2);
+        pass(peer.site, route, Leg::Closer(peer.id, Some(ticket)), cx);
     }
 
     /// This site's last joined server before the point, and its first at or after it.
@@ -120,7 +123,11 @@ impl Chord {
         server.next_finger = level;
         let errand = Errand::Finger(server.peer, level);
         let route = Route::new(server.finger_target(level, bits), errand);
-        self.route(route, None, cx);
+        match server.fingers[usize::from(level)] {
+            // It is most likely still right, and if not it passes the errand on.
+            Some(known) => self.pass_with_receipt(known, route, cx),
+            None => self.route(route, None, cx),
+        }
     }
 
     pub(super) fn on_finger(&mut self, asker: Id, level: u8, owner: Peer, cx: &mut Cx) {

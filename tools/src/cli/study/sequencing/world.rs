@@ -1,6 +1,8 @@
 //! The world that every scheme is measured in.
 
 use backstay_actors::trace::Filter;
+use backstay_protocols::sequencing::{PrimaryHost, ReservationCentre, Timestamp};
+use backstay_scenarios::Registry;
 use backstay_scenarios::Report;
 use serde::Serialize;
 
@@ -75,10 +77,18 @@ impl Trial<'_> {
             client_links.join(", "),
             &SITES[1..],
         );
-        let plan = match crate::registry().parse("study", &text) {
+        let plan = match registry().parse("study", &text) {
             Err(error) if error.to_string().contains("cannot order") => return None,
             plan => plan.expect("the study's own scenarios are sound"),
         };
         Some(if has_notes { plan.run_traced(Filter::kinds(["note"])) } else { plan.run() })
     }
+}
+
+/// These three alone, so that the study's tests do not compile every protocol again.
+fn registry() -> Registry {
+    Registry::default()
+        .with::<PrimaryHost>("primary-host")
+        .with::<ReservationCentre>("reservation-centre")
+        .with::<Timestamp>("timestamp")
 }
