@@ -25,7 +25,7 @@ impl Chord {
     }
 
     /// Carries out the errand if it is this site's, and otherwise passes it on.
-    pub(super) fn route(&mut self, mut route: Box<Route>, from: Option<SiteId>, cx: &mut Cx) {
+    pub(super) fn route(&mut self, route: Box<Route>, from: Option<SiteId>, cx: &mut Cx) {
         if self.answer_from_copy(&route.errand, from, cx) {
             return;
         }
