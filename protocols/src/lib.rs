@@ -3,7 +3,9 @@
 pub mod analysis;
 pub mod chord;
 pub mod deadlock;
+pub mod directory;
 pub mod placement;
+pub mod range_scan;
 pub mod reliable;
 pub mod sequencing;
 pub mod services;

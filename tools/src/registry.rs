@@ -17,7 +17,10 @@ fn built_in() -> Registry {
     use backstay_actors::kv::Store;
     use backstay_protocols::chord::Chord;
     use backstay_protocols::deadlock::Deadlock;
+    use backstay_protocols::directory::DirectorySite;
+    use backstay_protocols::directory::placed::PlacedDirectory;
     use backstay_protocols::placement::PlacementSite;
+    use backstay_protocols::range_scan::RangeScan;
     use backstay_protocols::sequencing::{PrimaryHost, ReservationCentre, Timestamp};
     use backstay_protocols::services::directory::Directory;
     use backstay_protocols::services::dispatcher::Dispatcher;
@@ -32,6 +35,9 @@ fn built_in() -> Registry {
         .with::<Timestamp>("timestamp")
         .with::<Chord>("chord")
         .with::<Deadlock>("deadlock")
+        .with::<DirectorySite>("directory")
+        .with::<PlacedDirectory>("placed-directory")
+        .with::<RangeScan>("range-scan")
         .with::<TwoHost<Locks>>("lock-service")
         .with::<TwoHost<Directory>>("name-directory")
         .with::<TwoHost<Dispatcher>>("dispatcher")

@@ -62,7 +62,8 @@ impl Sweep {
 }
 
 impl Test {
-    fn passes(self, value: i64) -> bool {
+    /// Whether the value meets it.
+    pub fn passes(self, value: i64) -> bool {
         match self {
             Self::Is(wanted) => value == wanted,
             Self::AtLeast(bound) => value >= bound,

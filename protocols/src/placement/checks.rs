@@ -155,7 +155,7 @@ fn updates_kept(config: &Config, sites: &Sites) -> Verdict {
 }
 
 /// Each fragment is linearizable. Every answer names its version, so there is no order to search for.
-fn fresh_reads(history: &[Operation<Database>]) -> Verdict {
+pub(crate) fn fresh_reads(history: &[Operation<Database>]) -> Verdict {
     let updates = acknowledged(history)?;
     let mut replays = BTreeMap::new();
     let mut moments = Vec::new();

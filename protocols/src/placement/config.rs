@@ -165,6 +165,10 @@ impl Config {
         (0..self.fragments).map(FragmentId)
     }
 
+    pub(crate) fn first_holders(&self, fragment: FragmentId, sites: u32) -> Vec<SiteId> {
+        self.first_layout(fragment, sites).owner_first()
+    }
+
     pub(super) fn first_layout(&self, fragment: FragmentId, sites: u32) -> Layout {
         let mut holders: Vec<_> =
             match self.initial.get(fragment.index() % self.initial.len().max(1)) {

@@ -46,6 +46,7 @@ use backstay_actors::{
     WriteAhead,
 };
 
+pub(crate) use checks::fresh_reads;
 pub use config::Config;
 pub use message::{Message, Timer};
 pub use service::{Answer, Database, FragmentId, Op};
@@ -235,6 +236,11 @@ impl PlacementSite {
     /// For each fragment, its holders as far as this site knows, with the owner first.
     pub fn holders(&self) -> Vec<Vec<SiteId>> {
         self.layouts.iter().map(Layout::owner_first).collect()
+    }
+
+    /// The fragments that it has a copy of, each with its version.
+    pub(crate) fn versions(&self) -> impl Iterator<Item = (FragmentId, u64)> {
+        self.replicas.iter().map(|(&id, replica)| (id, replica.contents.table.version))
     }
 
     fn tick(&mut self, cx: &mut Context<Self>) {

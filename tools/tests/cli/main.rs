@@ -9,6 +9,7 @@ mod planning;
 mod run;
 #[cfg(all(unix, feature = "tui"))]
 mod step;
+mod studies;
 
 use std::process::Command;
 

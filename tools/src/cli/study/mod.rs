@@ -4,7 +4,9 @@ mod allocation;
 mod availability;
 mod chord;
 mod deadlock;
+mod directory;
 mod placement;
+mod range_scan;
 mod sequencing;
 
 use std::io;
@@ -37,6 +39,10 @@ enum Experiment {
     Chord(chord::Chord),
     /// Deadlock against the size of the database, and five strategies side by side
     Deadlock(deadlock::Deadlock),
+    /// Blakey's partially informed directory against broadcast, a central one and full replication
+    Directory(directory::Directory),
+    /// Adaptive server allocation and priorities for range scans
+    RangeScan(range_scan::RangeScan),
     /// Tables 4.2 to 4.6 of Visinescu's thesis on spring placement
     Placement(placement::Placement),
     /// Table 1 of the 1976 report: three ways to order updates
@@ -56,6 +62,8 @@ impl Study {
             Experiment::Availability => availability::run(),
             Experiment::Chord(study) => study.run(),
             Experiment::Deadlock(study) => study.run(),
+            Experiment::Directory(study) => study.run(),
+            Experiment::RangeScan(study) => study.run(),
             Experiment::Placement(study) => study.run(),
             Experiment::Sequencing(study) => study.run(),
         };
