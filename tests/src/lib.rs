@@ -2,6 +2,8 @@
 
 pub mod histories;
 pub mod planted;
+#[cfg(feature = "peers")]
+pub mod porcupine;
 pub mod screen;
 pub mod timing;
 pub mod workloads;

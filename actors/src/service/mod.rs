@@ -104,6 +104,8 @@ pub struct Shares {
     pub read_modify_write: u32,
     /// The most records in a scan.
     pub longest_scan: u32,
+    /// The records that there are at first.
+    pub records: u32,
 }
 
 /// What a workload has to go on when it makes up a request.

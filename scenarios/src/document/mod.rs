@@ -37,7 +37,7 @@ pub(crate) fn protocol_of(text: &str) -> SpannedResult<String> {
 
 impl<'a> Document<'a> {
     pub(crate) fn new(original: &'a Source) -> Self {
-        Self { original, edited: original.clone(), edits: Vec::new() }
+        Self { original, edited: original.clone().without_title(), edits: Vec::new() }
     }
 
     pub(crate) fn text(&self) -> &str {
@@ -45,7 +45,20 @@ impl<'a> Document<'a> {
     }
 
     pub(crate) fn protocol(&self) -> Result<String, InputError> {
-        protocol_of(self.text()).map_err(|error| self.misparsed(error))
+        protocol_of(self.text()).map_err(|error| {
+            let text = self.text();
+            let (at, message, hint) = match text.find('\x1b') {
+                _ if text.trim().is_empty() => (0, "the file is empty", "`new` starts one"),
+                Some(at) => {
+                    (at, "this is a terminal's colour code", "copy the text without colours")
+                }
+                None if !text.contains('\n') && text.contains('\r') => {
+                    (0, "the lines end in CR alone", "save the file with LF or CRLF")
+                }
+                None => return self.misparsed(error),
+            };
+            self.error(at..at, message.into()).hint(hint)
+        })
     }
 
     /// Applies `PATH=VALUE`. The value is RON, but a time or a name needs no quotes.

@@ -45,6 +45,32 @@ impl Source {
         Ok(source)
     }
 
+    /// RON or JSON with any title above it blanked, so that all else keeps its line and column.
+    /// The title ends at the first line that opens a value, such as `Scenario(` or `{`.
+    #[must_use]
+    pub fn without_title(mut self) -> Self {
+        let opens_value = |line: &str| {
+            let line = line.trim_start();
+            line.trim_start_matches(char::is_alphabetic).starts_with(['(', '{'])
+                || ["Scenario (", "#![", "/*"].iter().any(|opening| line.starts_with(opening))
+                || line.trim_end() == "Scenario"
+        };
+        let above = self.text.split_inclusive('\n').take_while(|line| !opens_value(line));
+        let title: Vec<_> = above.collect();
+        let length = title.iter().map(|line| line.len()).sum();
+        // A quoted value is no part of a title, so the file has some other fault.
+        let is_field = |line: &&str| !line.trim_start().starts_with("//") && line.contains(": \"");
+        if length < self.text.len() && !title.iter().any(is_field) {
+            let blank = |line: &&str| match line.trim_start().starts_with("//") {
+                true => line.to_string(),
+                false => " ".repeat(line.len() - 1) + "\n",
+            };
+            let blanked: String = title.iter().map(blank).collect();
+            self.text.replace_range(..length, &blanked);
+        }
+        self
+    }
+
     /// An error about these bytes of the text.
     pub fn error(&self, span: Range<usize>, message: impl Into<String>) -> InputError {
         const CONTEXT: usize = 80;

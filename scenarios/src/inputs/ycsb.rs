@@ -84,7 +84,15 @@ impl Ycsb {
             );
         }
         let [read, update, insert, scan, read_modify_write] = weights;
-        let shares = Shares { read, update, insert, scan, read_modify_write, longest_scan };
+        let shares = Shares {
+            read,
+            update,
+            insert,
+            scan,
+            read_modify_write,
+            longest_scan,
+            records: records.unwrap_or(0),
+        };
         Ok(Self { shares, popularity, records, threads, target })
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use backstay_actors::setup::{Arrivals, Pace};
-use backstay_actors::{Duration, Popularity, Problem, Roster, Setting, SiteId, limits};
+use backstay_actors::{Duration, Popularity, Problem, Roster, Setting, Shares, SiteId, limits};
 
 use super::{Refusal, positive, require, site_named, sites};
 use crate::Protocol;
@@ -30,13 +30,14 @@ pub(super) fn inline_ycsb(
             Problem::new("workload.ycsb", error.message, hint).into()
         }
     })?;
-    spec.mix = Some(protocol.mix_of(ycsb.shares).ok_or_else(|| {
+    spec.keys = spec.keys.or(ycsb.records);
+    let shares = Shares { records: spec.key_count(), ..ycsb.shares };
+    spec.mix = Some(protocol.mix_of(shares).ok_or_else(|| {
         let message = format!("{} does not have the operations of {file}", protocol.name());
         let hint = "scans need range-scan, and read-modify-writes a key-value store";
         Problem::new("workload.ycsb", message, hint)
     })?);
     spec.popularity = Some(ycsb.popularity);
-    spec.keys = spec.keys.or(ycsb.records);
     spec.clients = spec.clients.or(ycsb.threads);
     spec.rate = spec.rate.or(ycsb.target.filter(|_| spec.think.is_none()).map(f64::from));
     Ok(true)

@@ -3,7 +3,8 @@
 use std::hint::black_box;
 
 use backstay::scenarios::check::linearizability::{Budget, Outcome, check_registers};
-use backstay_tests::histories::{Recipe, for_porcupine};
+use backstay_tests::histories::Recipe;
+use backstay_tests::porcupine::for_porcupine;
 use backstay_tests::timing::{side_by_side, wanted};
 
 pub(crate) fn run() {

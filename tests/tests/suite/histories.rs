@@ -9,7 +9,7 @@ use backstay::scenarios::check::linearizability::{
 };
 use backstay::scenarios::inputs::Source;
 use backstay::scenarios::jepsen::{self, Service};
-use backstay_tests::histories::{History, Recipe, for_export, for_porcupine, plant_stale_read};
+use backstay_tests::histories::{History, Recipe, for_export, plant_stale_read};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -139,7 +139,10 @@ fn verdicts_and_witnesses_agree_with_brute_force() {
 }
 
 #[test]
+#[cfg(feature = "peers")]
 fn verdicts_agree_with_porcupine() {
+    use backstay_tests::porcupine::for_porcupine;
+
     for seed in 0..seeds().end / 10 {
         let history = small_history(seed);
         let passes = check_registers(&history, Budget::default()) == Outcome::Linearizable;

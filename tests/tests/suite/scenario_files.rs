@@ -30,6 +30,23 @@ pub(crate) fn refused(fields: &str, message: &str, hint: &str) {
 }
 
 #[test]
+fn a_title_is_passed_over_and_a_damaged_file_has_its_cause_named() {
+    let parse = |text: &str| backstay::registry().parse("it.ron", text);
+    let body = "Scenario(\n    protocol: \"two-host\",\n    sites: 3,\n)";
+    let titled = parse(&format!("Füße: draft (2)\r\n\n// why\n{body}")).unwrap();
+    assert_eq!(titled.scenario().to_ron(), parse(body).unwrap().scenario().to_ron());
+    for (text, cause) in [
+        (format!("Title\n{}", body.replace("sites", "sights")), "it.ron:4:5: unknown field"),
+        (" \n".into(), "is empty"),
+        (format!("// why\n{body}").replace('\n', "\r"), "CR alone"),
+        (body.replace("sites", "\x1b[32msites"), "it.ron:3:5: this is a terminal's colour code"),
+    ] {
+        let error = parse(&text).err().unwrap().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
 fn a_misspelt_word_gets_a_suggestion() {
     refused(r#"§duraton: "5s""#, "unknown field `duraton`", "`duration`");
     refused(r#"protocol: §"two-hosts""#, "unknown protocol", "`two-host`");

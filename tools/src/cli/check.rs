@@ -18,6 +18,9 @@ const LARGEST_HISTORY_MIB: u64 = 1024;
 const MOST_CALLS_SHOWN: usize = 30;
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  backstay check history.edn --model cas-register
+  backstay check jepsen.log --model kv --json")]
 pub(super) struct Check {
     /// A Jepsen history: EDN, JSON or log lines
     history: PathBuf,

@@ -4,10 +4,12 @@ use std::fmt;
 
 use backstay_actors::Problem;
 use backstay_scenarios::inputs::{InputError, Place, Source};
-use serde::Deserialize;
-use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{
+    self, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess,
+    Visitor,
+};
 
-pub(super) fn read<'a, T: Deserialize<'a>>(source: &'a Source) -> Result<T, InputError> {
+pub(super) fn read<T: DeserializeOwned>(source: &Source) -> Result<T, InputError> {
     parse(source, std::marker::PhantomData)
 }
 
@@ -26,7 +28,11 @@ pub(super) fn blame(source: &Source, problem: Problem) -> InputError {
     InputError { message, place, hint: Some(problem.hint) }
 }
 
-fn parse<'a, S: DeserializeSeed<'a>>(source: &'a Source, seed: S) -> Result<S::Value, InputError> {
+fn parse<T>(
+    source: &Source,
+    seed: impl for<'a> DeserializeSeed<'a, Value = T>,
+) -> Result<T, InputError> {
+    let source = source.clone().without_title();
     if source.text.trim_start().starts_with('{') {
         let mut parser = serde_json::Deserializer::from_str(&source.text);
         let value = seed.deserialize(&mut parser).and_then(|value| parser.end().map(|()| value));

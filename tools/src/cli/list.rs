@@ -10,7 +10,12 @@ use super::output::{print_json, write_table};
 use crate::{Registry, Verdict};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  backstay list
+  backstay list chord")]
 pub(super) struct List {
+    /// List only those whose name or protocol has this in it
+    word: Option<String>,
     /// Print the list as JSON
     #[arg(long)]
     json: bool,
@@ -18,7 +23,11 @@ pub(super) struct List {
 
 impl List {
     pub(super) fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
-        let stories = registry.stories();
+        let stories = registry.stories().filter(|story| {
+            self.word
+                .as_ref()
+                .is_none_or(|word| story.name.contains(word) || story.protocol().contains(word))
+        });
         if self.json {
             let describe = |story: library::Story| json!({"name": story.name, "protocol": story.protocol(), "summary": story.summary()});
             print_json(&stories.map(describe).collect::<Vec<_>>())?;

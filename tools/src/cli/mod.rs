@@ -4,6 +4,7 @@
 mod allocate;
 mod check;
 mod compare;
+mod completions;
 #[cfg(feature = "protocols")]
 mod data_file;
 mod explore;
@@ -35,6 +36,11 @@ use failure::Failure;
 /// Simulate, test and explore replication protocols.
 #[derive(Parser)]
 #[command(name = "backstay", version)]
+#[command(after_help = "Examples:
+  backstay list
+  backstay run two-host/failover --trace - --focus
+  backstay new mine
+  backstay explore mine.ron")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -74,6 +80,8 @@ enum Command {
     /// Rerun a paper's experiment beside its published result
     #[cfg(feature = "protocols")]
     Study(study::Study),
+    /// Print a script that lets a shell complete commands and options
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -87,6 +95,7 @@ impl Command {
             Self::Step(command) => command.execute(registry),
             Self::Compare(command) => command.execute(registry),
             Self::Merge(command) => command.execute(registry),
+            Self::Completions(command) => command.execute(),
             Self::Check(command) => command.execute(),
             #[cfg(feature = "protocols")]
             Self::Place(command) => command.execute(),

@@ -11,6 +11,10 @@ use super::output::{command_line, print_json, printable, write_file};
 use crate::{InputError, Registry, Verdict};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  backstay new mine
+  backstay new ring --protocol chord
+  backstay new split --from two-host/split-in-half")]
 pub(super) struct New {
     /// The file to create; .ron is added if it is missing
     name: PathBuf,

@@ -3,6 +3,9 @@
 mod check;
 mod compare;
 mod explore;
+#[cfg(target_os = "linux")]
+mod fuzz;
+mod manual;
 mod merge;
 mod pages;
 mod planning;

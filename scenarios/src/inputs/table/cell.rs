@@ -18,7 +18,7 @@ pub struct Row<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Cell<'a> {
     row: Row<'a>,
-    field: Field,
+    pub(super) field: Field,
 }
 
 impl<'a> Row<'a> {
@@ -42,7 +42,7 @@ impl<'a> Row<'a> {
 
     /// The cell at a position from 0. Past the end of the row it is empty.
     pub fn cell(self, index: usize) -> Cell<'a> {
-        self.get(Field { index, units: &[], scale: 1.0 })
+        self.get(Field { index, units: &[], scale: 1.0, has_unit: false })
     }
 
     /// Every cell, from the left.

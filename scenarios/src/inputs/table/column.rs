@@ -17,6 +17,8 @@ pub struct Field {
     pub(super) units: Units,
     /// The size of the unit that the header gives to bare numbers.
     pub(super) scale: f64,
+    /// Whether the header names that unit.
+    pub(super) has_unit: bool,
 }
 
 impl Column {
@@ -56,7 +58,12 @@ impl Column {
         }
         match found[..] {
             [] => Ok(None),
-            [(index, _, scale)] => Ok(Some(Field { index, units: self.units, scale })),
+            [(index, _, scale)] => Ok(Some(Field {
+                index,
+                units: self.units,
+                scale: scale.unwrap_or(1.0),
+                has_unit: scale.is_some(),
+            })),
             [(first, ..), (second, ..), ..] => {
                 let (first, second) = (header.cell(first), header.cell(second));
                 let (name, one, other) = (self.name(), first.text(), second.text());
@@ -68,7 +75,7 @@ impl Column {
     }
 
     /// Which name a header cell has, and the size of the unit that follows it.
-    fn recognise(self, cell: Cell) -> Option<(&'static str, f64)> {
+    fn recognise(self, cell: Cell) -> Option<(&'static str, Option<f64>)> {
         const LONGEST_HEADER: usize = 200;
 
         if cell.text().len() > LONGEST_HEADER || !cell.is_word() {
@@ -76,8 +83,10 @@ impl Column {
         }
         let header = letters(cell.text());
         self.names.iter().find_map(|&name| match header.strip_prefix(&letters(name))? {
-            "" => Some((name, 1.0)),
-            suffix => self.units.iter().find(|unit| unit.0 == suffix).map(|unit| (name, unit.1)),
+            "" => Some((name, None)),
+            suffix => {
+                self.units.iter().find(|unit| unit.0 == suffix).map(|unit| (name, Some(unit.1)))
+            }
         })
     }
 }

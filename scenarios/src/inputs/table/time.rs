@@ -54,6 +54,7 @@ impl Table<'_> {
     /// For each cell of these columns, row by row, the seconds since the earliest. A time is a
     /// date, a time of day, or a number in the column's units. Without a zone it is in UTC.
     pub fn seconds_from_start(&self, fields: &[Field]) -> Result<Vec<Option<f64>>, InputError> {
+        self.refuse_serial_dates(fields)?;
         let mut agreed: Option<Vec<Option<f64>>> = None;
         let mut furthest_failure = 0;
         for style in
@@ -90,6 +91,24 @@ impl Table<'_> {
                 "is not a time, or not written like those above",
             )
         })
+    }
+
+    /// A spreadsheet can save a date as its days since 1900, which look like seconds since midnight.
+    fn refuse_serial_dates(&self, fields: &[Field]) -> Result<(), InputError> {
+        const FROM_1982_TO_2064: std::ops::Range<f64> = 30_000.0..60_000.0;
+
+        let is_serial = |cell: Cell| {
+            !cell.field.has_unit
+                && !cell.text().contains(char::is_alphabetic)
+                && cell.number().is_ok_and(|number| FROM_1982_TO_2064.contains(&number))
+        };
+        let times = || self.cells_of(fields).filter(|cell| !cell.is_missing());
+        match times().next().filter(|_| times().all(is_serial)) {
+            Some(cell) => Err(cell
+                .error(format!("`{}` could be seconds, or a spreadsheet's date", cell.text()))
+                .hint("put `(s)` after the column's name for seconds, or `(d)` for such dates")),
+            None => Ok(()),
+        }
     }
 
     fn cells_of(&self, fields: &[Field]) -> impl Iterator<Item = Cell<'_>> {

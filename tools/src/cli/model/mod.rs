@@ -22,6 +22,9 @@ use crate::page::Page;
 const LARGEST_MODEL_MIB: u64 = 16;
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  backstay model availability --mtbf 20h --mttr 2h --target 99.99%
+  backstay model response --service 20ms --rate 45/s --remote-rate 10/s --round-trip 60ms")]
 pub(super) struct Model {
     #[command(subcommand)]
     question: Question,

@@ -18,6 +18,9 @@ use crate::Verdict;
 use crate::page::Page;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  backstay study availability
+  backstay study chord --html chord.html")]
 pub(super) struct Study {
     #[command(subcommand)]
     experiment: Experiment,
