@@ -11,8 +11,6 @@ use super::{InputError, Source};
 const LIMIT_MIB: u64 = 128;
 /// A plain number of seconds below this counts from the start of the log, and not from 1970.
 const EARLIEST_UNIX_TIME: f64 = 1e8;
-/// The dates from 2000 to 2050 as a spreadsheet counts them, and as eight digits.
-const DATES_AS_NUMBERS: [Range<f64>; 2] = [36_526.0..55_000.0, 20_000_101.0..20_500_101.0];
 
 const SITE: Column =
     Column::new(&["site", "host", "server", "node", "machine", "hostname", "node_id"]);
@@ -116,23 +114,13 @@ impl OutageLog {
 
 /// How long the log had run at its first failure.
 fn start(table: &Table, down: Field) -> Result<f64, InputError> {
-    let mut earliest = None;
+    let mut first = f64::INFINITY;
     for cell in table.rows().map(|row| row.get(down)) {
         if cell.number().is_err() {
             return Ok(0.0);
         }
         let time = cell.amount()?;
-        earliest = earliest.filter(|&(first, _)| first <= time).or(Some((time, cell)));
-    }
-    let Some((first, cell)) = earliest else { return Ok(0.0) };
-    let names_seconds = table.header().get(down).text().trim_end_matches(')').ends_with(['s', 'S']);
-    let is_bare = !names_seconds && cell.text().replace(',', ".").parse() == Ok(first);
-    if is_bare && DATES_AS_NUMBERS.iter().any(|dates| dates.contains(&first)) {
-        let error =
-            cell.error(format!("`{}` could be a date, or a number of seconds", cell.text()));
-        return Err(
-            error.hint("write dates as 2024-03-31, or give the header a unit, as in `down (s)`")
-        );
+        first = first.min(time);
     }
     Ok(if first < EARLIEST_UNIX_TIME { first } else { 0.0 })
 }

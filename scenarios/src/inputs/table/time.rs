@@ -93,20 +93,20 @@ impl Table<'_> {
         })
     }
 
-    /// A spreadsheet can save a date as its days since 1900, which look like seconds since midnight.
+    /// Dates can be saved as days since 1900, or as 20240331, and both look like seconds.
     fn refuse_serial_dates(&self, fields: &[Field]) -> Result<(), InputError> {
-        const FROM_1982_TO_2064: std::ops::Range<f64> = 30_000.0..60_000.0;
+        const RECENT_DATES: [std::ops::Range<f64>; 2] = [30_000.0..60_000.0, 1.98e7..2.07e7];
 
         let is_serial = |cell: Cell| {
             !cell.field.has_unit
                 && !cell.text().contains(char::is_alphabetic)
-                && cell.number().is_ok_and(|number| FROM_1982_TO_2064.contains(&number))
+                && cell.number().is_ok_and(|number| RECENT_DATES.iter().any(|it| it.contains(&number)))
         };
         let times = || self.cells_of(fields).filter(|cell| !cell.is_missing());
         match times().next().filter(|_| times().all(is_serial)) {
             Some(cell) => Err(cell
-                .error(format!("`{}` could be seconds, or a spreadsheet's date", cell.text()))
-                .hint("put `(s)` after the column's name for seconds, or `(d)` for such dates")),
+                .error(format!("`{}` could be a date, or a number of seconds", cell.text()))
+                .hint("write dates as 2024-03-31, or give the header a unit, as in `time (s)`")),
             None => Ok(()),
         }
     }
