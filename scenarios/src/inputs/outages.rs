@@ -1,6 +1,5 @@
 //! Outage logs: which host was down, from when and until when.
 
-use std::ops::Range;
 use std::path::Path;
 
 use indexmap::IndexSet;

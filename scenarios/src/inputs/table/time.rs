@@ -100,7 +100,9 @@ impl Table<'_> {
         let is_serial = |cell: Cell| {
             !cell.field.has_unit
                 && !cell.text().contains(char::is_alphabetic)
-                && cell.number().is_ok_and(|number| RECENT_DATES.iter().any(|it| it.contains(&number)))
+                && cell
+                    .number()
+                    .is_ok_and(|number| RECENT_DATES.iter().any(|it| it.contains(&number)))
         };
         let times = || self.cells_of(fields).filter(|cell| !cell.is_missing());
         match times().next().filter(|_| times().all(is_serial)) {
