@@ -57,7 +57,7 @@ impl Source {
         };
         let above = self.text.split_inclusive('\n').take_while(|line| !opens_value(line));
         let title: Vec<_> = above.collect();
-        let length = title.iter().map(|line| line.len()).sum();
+        let length: usize = title.iter().map(|line| line.len()).sum();
         // A quoted value is no part of a title, so the file has some other fault.
         let is_field = |line: &&str| !line.trim_start().starts_with("//") && line.contains(": \"");
         if length < self.text.len() && !title.iter().any(is_field) {
