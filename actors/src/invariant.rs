@@ -2,7 +2,7 @@
 
 use crate::history::Operation;
 use crate::node::Node;
-use crate::{Site, SiteId, Time};
+use crate::{Service, Site, SiteId, Time};
 
 /// A property that is checked as the run goes. It may remember what it has seen.
 pub trait Invariant<S: Site> {
@@ -38,6 +38,18 @@ pub fn invariant<S: Site>(
     }
 
     Box::new(Named(name, check))
+}
+
+/// The invariants of the sites `S`, and that of their service.
+pub fn invariants_of<S: Site>(config: &S::Config) -> Vec<Box<dyn Invariant<S>>> {
+    let mut all = S::invariants(config);
+    all.extend(S::Service::INVARIANT.map(|name| {
+        invariant(name, |cluster: &Cluster<S>| {
+            let replica = cluster.site(cluster.changed()).and_then(S::replica);
+            replica.and_then(Service::breach).map_or(Ok(()), Err)
+        })
+    }));
+    all
 }
 
 /// A view of every site at one instant.

@@ -35,7 +35,7 @@ pub use context::{Compaction, Context, Effect, Nesting};
 pub use expect::Check;
 pub use id::{RequestId, Session, SiteId};
 pub use inspect::Inspect;
-pub use invariant::{Cluster, Invariant, invariant};
+pub use invariant::{Cluster, Invariant, invariant, invariants_of};
 pub use kind::{variant_index, variant_names};
 pub use order::{Order, Placing};
 pub use outcome::{Episode, Halt, Outcome, Summary, Traffic};

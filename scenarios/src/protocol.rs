@@ -7,7 +7,7 @@ use backstay_actors::kernel::Kernel;
 use backstay_actors::setup::{Requests, Setup, Stage, Step};
 use backstay_actors::{
     Check, Duration, Host, Inspect, Keys, Problem, Request, Service, Setting, Shares, Site,
-    Workload, message_kinds,
+    Workload, invariants_of, message_kinds,
 };
 
 use crate::Plan;
@@ -136,7 +136,7 @@ fn configure<S: Site>(scenario: &Scenario, setting: &Setting) -> Result<Configur
     admit::<S>(&config, &mix, workload)?;
     Ok(Configured {
         guarantees: S::guarantees(&config),
-        invariants: S::invariants(&config).iter().map(|invariant| invariant.name()).collect(),
+        invariants: invariants_of::<S>(&config).iter().map(|invariant| invariant.name()).collect(),
         survives: S::survives(&config),
         patience: S::patience(&config),
         answer_time: S::answer_time(&config),

@@ -30,6 +30,14 @@ pub trait Service: Data + Default + Eq + Hash {
     /// The scenario's `mix:`, which makes up requests.
     type Workload: Workload<Self>;
 
+    /// The name of an invariant on every replica's state, if [`breach`](Self::breach) has one.
+    const INVARIANT: Option<&'static str> = None;
+
+    /// How this state breaks that invariant, if it does. It is asked after every event.
+    fn breach(&self) -> Option<String> {
+        None
+    }
+
     /// Carries out a request.
     fn apply(&mut self, request: &Self::Request) -> Self::Response;
 

@@ -92,7 +92,7 @@ impl<S: Site> World<S> {
         let sites = stage.roster.sites() as usize;
         let seed = Seed::new(stage.seed);
         let kinds = crate::message_kinds::<S>();
-        let mut invariants = S::invariants(&config);
+        let mut invariants = crate::invariants_of::<S>(&config);
         invariants.retain(|invariant| stage.invariants.iter().any(|name| name == invariant.name()));
         let mut world = Self {
             now: Time::ZERO,

@@ -17,7 +17,11 @@ pub const LONGEST_LEASE: Duration = Duration::from_secs(3600);
 
 /// The lock table, and a register for each lock to guard.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Locks(BTreeMap<Key, Lock>);
+pub struct Locks {
+    table: BTreeMap<Key, Lock>,
+    /// The first write that landed after one with a later token.
+    late_write: Option<(Key, u64)>,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Lock {
@@ -49,6 +53,8 @@ pub enum Op {
     Release { lock: Key, token: u64 },
     /// Writes the register that the lock guards.
     Write { lock: Key, token: u64, value: i64 },
+    /// Writes it as a resource does that pays no heed to the order of tokens.
+    Overwrite { lock: Key, token: u64, value: i64 },
     /// Reads it.
     Read { lock: Key },
 }
@@ -77,7 +83,7 @@ impl Lock {
 
 impl Locks {
     fn held(&mut self, key: &Key, token: u64) -> Option<&mut Lock> {
-        self.0.get_mut(key).filter(|lock| lock.token == token && lock.lease.is_some())
+        self.table.get_mut(key).filter(|lock| lock.token == token && lock.lease.is_some())
     }
 }
 
@@ -86,11 +92,18 @@ impl Service for Locks {
     type Response = Answer;
     type Workload = Mix;
 
+    const INVARIANT: Option<&'static str> = Some("no-late-write");
+
+    fn breach(&self) -> Option<String> {
+        let (lock, token) = self.late_write.as_ref()?;
+        Some(format!("token {token} of {lock} wrote after a later token had"))
+    }
+
     fn apply(&mut self, op: &Op) -> Answer {
         let now = Self::stamp_of(op).unwrap_or_default();
         let done = match op {
             Op::Acquire { lock, lease, .. } => {
-                let lock = self.0.entry(lock.clone()).or_default();
+                let lock = self.table.entry(lock.clone()).or_default();
                 if lock.is_leased(now) {
                     return Answer::Busy;
                 }
@@ -98,17 +111,25 @@ impl Service for Locks {
                 return Answer::Granted(lock.token);
             }
             Op::Read { lock } => {
-                return Answer::Value(self.0.get(lock).map_or(0, |lock| lock.register.value));
+                return Answer::Value(self.table.get(lock).map_or(0, |lock| lock.register.value));
             }
             Op::Renew { lock, token, lease, .. } => {
                 self.held(lock, *token).map(|lock| lock.lease = Some((now, *lease)))
             }
             Op::Release { lock, token } => self.held(lock, *token).map(|lock| lock.lease = None),
-            &Op::Write { ref lock, token, value } => {
+            &Op::Write { lock: ref key, token, value }
+            | &Op::Overwrite { lock: ref key, token, value } => {
+                let is_fenced = matches!(op, Op::Write { .. });
                 // A token from the future would fence out every rightful holder.
-                let fits = |it: &&mut Lock| (it.register.fence.max(1)..=it.token).contains(&token);
-                let lock = self.0.get_mut(lock).filter(fits);
-                lock.map(|lock| lock.register = Register { value, fence: token })
+                let least = |it: &Lock| if is_fenced { it.register.fence.max(1) } else { 1 };
+                let lock =
+                    self.table.get_mut(key).filter(|it| (least(it)..=it.token).contains(&token));
+                lock.map(|lock| {
+                    if token < lock.register.fence {
+                        self.late_write.get_or_insert((key.clone(), token));
+                    }
+                    lock.register = Register { value, fence: token };
+                })
             }
         };
         done.map_or(Answer::Fenced, |()| Answer::Done)
@@ -119,7 +140,7 @@ impl Service for Locks {
     }
 
     fn size(&self) -> usize {
-        self.0.len()
+        self.table.len()
     }
 
     fn admits(op: &Op) -> Result<(), Problem> {
@@ -164,6 +185,9 @@ impl fmt::Debug for Op {
             Self::Release { lock, token } => return write!(f, "Release({lock}, token {token})"),
             Self::Write { lock, token, value } => {
                 return write!(f, "Write({lock} = {value}, token {token})");
+            }
+            Self::Overwrite { lock, token, value } => {
+                return write!(f, "Overwrite({lock} = {value}, token {token})");
             }
             Self::Read { lock } => return write!(f, "Read({lock})"),
         };

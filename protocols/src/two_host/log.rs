@@ -6,7 +6,7 @@ use std::fmt;
 use backstay_actors::{RequestId, Service, SiteId};
 use serde::{Deserialize, Serialize};
 
-use super::sessions::Sessions;
+use crate::sessions::Sessions;
 
 /// One host's term as primary. It prints as its number and that host: `2b`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

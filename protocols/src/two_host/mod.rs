@@ -29,7 +29,6 @@ mod message;
 mod primary;
 mod rejoin;
 mod rules;
-mod sessions;
 mod storage;
 mod takeover;
 

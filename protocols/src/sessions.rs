@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// Each session's last request and its response, so that a retry is answered and not repeated.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Sessions<T>(BTreeMap<Session, Last<T>>);
+pub(crate) struct Sessions<T>(BTreeMap<Session, Last<T>>);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Last<T> {
@@ -26,27 +26,27 @@ impl<T> Default for Sessions<T> {
 }
 
 impl<T> Sessions<T> {
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.0.len()
     }
 
     /// Whether the session has reached this request, which must then never be applied again.
-    pub(super) fn has_passed(&self, id: RequestId) -> bool {
+    pub(crate) fn has_passed(&self, id: RequestId) -> bool {
         self.0.get(&id.session).is_some_and(|last| last.sequence >= id.sequence)
     }
 
-    pub(super) fn has_applied(&self, id: RequestId) -> bool {
+    pub(crate) fn has_applied(&self, id: RequestId) -> bool {
         self.has_passed(id)
             && !self.0[&id.session].skipped.iter().any(|run| run.contains(&id.sequence))
     }
 
     /// The response to this request, if it is its session's last.
-    pub(super) fn response(&self, id: RequestId) -> Option<&T> {
+    pub(crate) fn response(&self, id: RequestId) -> Option<&T> {
         let last = self.0.get(&id.session)?;
         (last.sequence == id.sequence).then_some(&last.response)
     }
 
-    pub(super) fn record(&mut self, id: RequestId, response: T)
+    pub(crate) fn record(&mut self, id: RequestId, response: T)
     where
         T: Clone,
     {

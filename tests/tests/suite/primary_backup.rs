@@ -1,0 +1,42 @@
+use backstay::Explorer;
+
+use crate::plan;
+use crate::scenario_files::refused;
+
+#[test]
+fn the_explorer_finds_nothing_in_the_safe_settings() {
+    for fields in [
+        "sites: 1",
+        "sites: 3",
+        "sites: 4, config: (trial_vote: false, step_down: false)",
+        "sites: 3, config: (ack: All)",
+        "sites: 5, config: (promote: Nobody)",
+    ] {
+        Explorer::runs(150).explore(&plan("primary-backup", fields)).unwrap().assert_passed();
+    }
+}
+
+#[test]
+fn the_explorer_breaks_each_unsafe_setting() {
+    for setting in [
+        "ack: Primary",
+        r#"sync: Every("1s")"#,
+        "promote: First",
+        "reads: Primary",
+        "reads: Anywhere",
+    ] {
+        let plan = plan("primary-backup", &format!("sites: 3, config: ({setting})"));
+        let explorer = Explorer { fail_fast: true, ..Explorer::runs(20_000) };
+        assert!(!explorer.explore(&plan).unwrap().findings.is_empty(), "{setting}");
+    }
+}
+
+#[test]
+fn settings_that_cannot_work_are_refused() {
+    for (fields, message, hint) in [
+        (r#"config: (timeout: §"1ms")"#, "before its votes", "at least"),
+        (r#"config: (sync: §Every("0ms"))"#, "without a pause", "BeforeAck"),
+    ] {
+        refused(&format!(r#"protocol: "primary-backup", {fields}"#), message, hint);
+    }
+}
