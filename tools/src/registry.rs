@@ -20,8 +20,8 @@ fn built_in() -> Registry {
     use backstay_protocols::directory::DirectorySite;
     use backstay_protocols::directory::placed::PlacedDirectory;
     use backstay_protocols::placement::PlacementSite;
-    use backstay_protocols::range_scan::RangeScan;
     use backstay_protocols::primary_backup::PrimaryBackup;
+    use backstay_protocols::range_scan::RangeScan;
     use backstay_protocols::sequencing::{PrimaryHost, ReservationCentre, Timestamp};
     use backstay_protocols::services::directory::Directory;
     use backstay_protocols::services::dispatcher::Dispatcher;

@@ -5,7 +5,7 @@ use std::fmt;
 
 use backstay_actors::kv::Test;
 use backstay_actors::random::chance;
-use backstay_actors::{Duration, Problem, Service, Turn, Workload, require};
+use backstay_actors::{Duration, Problem, Service, Shares, Turn, Workload, require};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -197,6 +197,15 @@ impl Workload<Table> for Mix {
                 }))
             }
         }
+    }
+
+    /// The table has all its keys from the start, so an insert sets one of them.
+    fn of_shares(shares: Shares) -> Option<Self> {
+        let Shares { read: get, update, insert, scan, longest_scan, records, .. } = shares;
+        let span = (f64::from(longest_scan.max(1)) / f64::from(records.max(1))).min(1.0);
+        let mix =
+            Self { get, get_latest: 0, set: update + insert, delete: 0, scan, span, rate: None };
+        (shares.read_modify_write == 0).then_some(mix)
     }
 
     fn validate(&self) -> Result<(), Problem> {
