@@ -2,6 +2,7 @@
 //!
 //! A [`Registry`] loads a file into a [`Plan`], and running that gives a [`Report`].
 
+mod builder;
 pub mod check;
 pub mod compare;
 mod document;
@@ -9,15 +10,17 @@ pub mod explore;
 pub mod inputs;
 pub mod jepsen;
 pub mod library;
+pub mod merge;
 mod plan;
 pub mod pool;
 mod protocol;
 mod registry;
 pub mod run;
 pub mod schema;
-pub mod shard;
+mod shard;
 
 pub use plan::{Plan, Refusal};
 pub use protocol::Protocol;
 pub use registry::Registry;
 pub use run::Report;
+pub use shard::Shard;

@@ -13,6 +13,7 @@
 
 pub mod cli;
 mod diagram;
+mod output;
 mod page;
 pub mod prelude;
 mod registry;

@@ -24,8 +24,7 @@ pub use tally::Undecided;
 
 use crate::check::Verdict;
 use crate::inputs::InputError;
-use crate::shard::{self, Piece, Shard, Work};
-use crate::{Plan, pool};
+use crate::{Plan, Shard, pool};
 use generate::Generator;
 use tally::Tally;
 
@@ -89,8 +88,8 @@ pub struct Exploration {
     pub coverage: Option<Coverage>,
     /// Whether it was asked to stop early.
     pub was_interrupted: bool,
-    /// For a shard that ran to its end, what [`shard::merge`] needs.
-    pub piece: Option<Piece>,
+    /// For a shard that ran to its end: which, the options of its search, and what that saw.
+    pub(crate) shard: Option<(Shard, String, Searched)>,
 }
 
 impl Default for Explorer<'_> {
@@ -140,12 +139,10 @@ impl Explorer<'_> {
             None => search.sample(Generator::new(plan)?, watch),
         };
         let was_interrupted = self.interrupted(1);
-        let piece = self.shard.filter(|_| !was_interrupted).map(|shard| {
-            let work = Work::Explore(searched.convert(&shard::text_of)?);
-            Piece::new(shard, self.options(), std::iter::once(("", plan)), work)
-        });
+        let whole_shard = self.shard.filter(|_| !was_interrupted);
+        let shard = whole_shard.map(|shard| (shard, self.options(), searched.clone()));
         let exploration = searched.conclude(plan, watch, &|| self.interrupted(2));
-        Ok(Exploration { was_interrupted, piece: piece.transpose()?, ..exploration })
+        Ok(Exploration { was_interrupted, shard, ..exploration })
     }
 
     fn options(&self) -> String {
@@ -169,7 +166,7 @@ impl Exploration {
             Verdict::Fail
         } else if self.was_interrupted
             || is_partial
-            || (self.runs == 0 && self.piece.is_none())
+            || (self.runs == 0 && self.shard.is_none())
             || !self.inconclusive.is_empty()
         {
             Verdict::Inconclusive

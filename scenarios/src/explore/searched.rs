@@ -12,7 +12,7 @@ use crate::Plan;
 use crate::inputs::InputError;
 
 /// Failed runs are kept as `P`: a plan, or its text.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Searched<P = Plan> {
     /// One for a sampled search, and one for each number of deviations for an exhaustive one.
     pub(super) levels: Vec<Tally<P>>,
@@ -95,7 +95,7 @@ impl Searched {
             marks,
             coverage,
             was_interrupted: false,
-            piece: None,
+            shard: None,
         }
     }
 }

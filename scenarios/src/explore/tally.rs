@@ -14,7 +14,7 @@ use crate::{Plan, Report};
 const KEPT: usize = 6;
 
 /// Runs are kept as `P`: a plan, or its text.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Tally<P = Plan> {
     pub(super) runs: u64,
     pub(super) events: u64,
@@ -26,7 +26,7 @@ pub(super) struct Tally<P = Plan> {
 }
 
 /// The runs in which one check reached no verdict.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Undecided<P = Plan> {
     /// How many there were.
     pub runs: u64,
@@ -46,7 +46,7 @@ pub(super) struct Symptom {
     name: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Failures<P> {
     count: u64,
     /// The earliest, with their numbers.

@@ -1,6 +1,5 @@
 //! The contents of a scenario file. `docs/scenarios.md` is the reference for users.
 
-mod builder;
 mod network;
 mod part;
 mod sites;
@@ -107,11 +106,11 @@ pub struct ExploreSpec {
     pub longest: Option<Duration>,
 }
 
-fn default_seed() -> u64 {
+pub(crate) fn default_seed() -> u64 {
     1
 }
 
-fn default_duration() -> Duration {
+pub(crate) fn default_duration() -> Duration {
     Duration::from_secs(10)
 }
 

@@ -34,3 +34,18 @@ fn every_link_leads_to_a_file() {
         }
     }
 }
+
+#[test]
+fn the_table_of_papers_names_real_modules_and_scenarios() {
+    let (path, text) = pages().find(|page| page.0.ends_with("papers.md")).unwrap();
+    for row in
+        text.lines().map(|line| line.split('|').collect::<Vec<_>>()).filter(|it| it.len() == 5)
+    {
+        for module in row[2].split('`').skip(1).step_by(2) {
+            assert!(path.with_file_name("../protocols/src").join(module).exists(), "{module}");
+        }
+        for story in row[3].split('`').skip(1).step_by(2).filter(|name| name.contains('/')) {
+            assert!(backstay::load(story).is_ok(), "{story}");
+        }
+    }
+}

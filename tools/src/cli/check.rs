@@ -12,7 +12,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 
 use super::failure::Failure;
-use super::output::{print_json, printable, write_table};
+use crate::output::{print_json, printable, write_table};
 
 const LARGEST_HISTORY_MIB: u64 = 1024;
 const MOST_CALLS_SHOWN: usize = 30;

@@ -6,12 +6,12 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use backstay_scenarios::compare::{Design, compare};
-use backstay_scenarios::pool;
-use backstay_scenarios::shard::{Piece, Shard};
+use backstay_scenarios::merge::Piece;
+use backstay_scenarios::{Shard, pool};
 
 use super::Failure;
-use super::output::{print_json, refuse_to_replace, require_writable, unless_reader_left};
 use super::progress::Progress;
+use crate::output::{print_json, refuse_to_replace, require_writable, unless_reader_left};
 use crate::report::compare as report;
 use crate::{InputError, Plan, Registry, Verdict};
 

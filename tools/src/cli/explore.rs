@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use backstay_actors::Duration;
+use backstay_scenarios::Shard;
 use backstay_scenarios::explore::{Exploration, Status};
-use backstay_scenarios::shard::Shard;
+use backstay_scenarios::merge::Piece;
 
 use super::Failure;
-use super::output::{print_json, require_writable, unless_reader_left, write_file};
 use super::progress::Progress;
 use super::scenario::ScenarioArgs;
+use crate::output::{print_json, require_writable, unless_reader_left, write_file};
 use crate::{Explorer, Plan, Registry, Verdict, report};
 
 static INTERRUPTS: AtomicU32 = AtomicU32::new(0);
@@ -87,10 +88,9 @@ impl Explore {
         drop(progress);
         let (exploration, mut out) = (exploration?, self.out);
         if let Some(shard) = self.shard {
-            exploration
-                .piece
-                .iter()
-                .try_for_each(|piece| super::merge::save(piece, shard, &out))?;
+            if let Some(piece) = Piece::of_exploration(&plan, &exploration)? {
+                super::merge::save(&piece, shard, &out)?;
+            }
             out.push(shard.name());
         }
         present(&plan, &exploration, &out, self.json)

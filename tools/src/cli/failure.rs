@@ -9,7 +9,7 @@ use miette::{
     SourceCode, SourceSpan, SpanContents,
 };
 
-use super::output::printable;
+use crate::output::printable;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {

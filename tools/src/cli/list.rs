@@ -6,7 +6,7 @@ use backstay_scenarios::library;
 use serde_json::json;
 
 use super::Failure;
-use super::output::{print_json, write_table};
+use crate::output::{print_json, write_table};
 use crate::{Registry, Verdict};
 
 #[derive(clap::Args)]

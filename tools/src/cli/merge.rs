@@ -3,11 +3,12 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use backstay_scenarios::shard::{Merged, Piece, Shard, merge};
+use backstay_scenarios::Shard;
+use backstay_scenarios::merge::{Merged, Piece, merge};
 
 use super::compare::Presentation;
-use super::output::write_file;
 use super::{Failure, explore};
+use crate::output::write_file;
 use crate::{InputError, Registry, Verdict};
 
 #[derive(clap::Args)]

@@ -14,7 +14,6 @@ mod merge;
 #[cfg(feature = "protocols")]
 mod model;
 mod new;
-pub mod output;
 #[cfg(feature = "protocols")]
 mod place;
 mod progress;

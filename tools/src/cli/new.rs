@@ -7,7 +7,7 @@ use backstay_scenarios::inputs::suggest;
 use serde_json::json;
 
 use super::Failure;
-use super::output::{command_line, print_json, printable, write_file};
+use crate::output::{command_line, print_json, printable, write_file};
 use crate::{InputError, Registry, Verdict};
 
 #[derive(clap::Args)]

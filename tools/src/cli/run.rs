@@ -8,10 +8,10 @@ use backstay_actors::{Duration, Halt, limits};
 use backstay_scenarios::run::{Statistics, Timebase};
 
 use super::Failure;
-use super::output::{print_json, refuse_to_replace, write_file};
 use super::progress::Progress;
 use super::scenario::ScenarioArgs;
 use crate::diagram::{Format, MOST_ENTRIES};
+use crate::output::{print_json, refuse_to_replace, write_file};
 use crate::{Filter, InputError, Plan, Registry, Report, Verdict, page, report};
 
 #[derive(clap::Args)]
@@ -143,7 +143,7 @@ impl Run {
         } else {
             report::run::write_text(&mut io::stdout().lock(), &plan, &report, &statistics)
         };
-        super::output::unless_reader_left(printed)?;
+        crate::output::unless_reader_left(printed)?;
         Ok(report.verdict())
     }
 

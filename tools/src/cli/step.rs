@@ -6,8 +6,8 @@ use backstay_scenarios::explore::Finding;
 use backstay_scenarios::inputs::Source;
 
 use super::Failure;
-use super::output::shell_word;
 use super::scenario::ScenarioArgs;
+use crate::output::shell_word;
 use crate::tui::{self, App};
 use crate::{InputError, Registry, Verdict};
 

@@ -3,7 +3,7 @@ use std::fmt::Write;
 use backstay_actors::trace::Entry;
 
 use super::{caption, participants};
-use crate::cli::output::printable;
+use crate::output::printable;
 
 pub(super) fn mermaid(entries: &[Entry]) -> String {
     let names = participants(entries);

@@ -56,5 +56,5 @@ fn caption(entry: &Entry) -> String {
     let mut text: String = entry.text.chars().take(LONGEST).collect();
     text.extend((text.len() < entry.text.len()).then_some('…'));
     text.extend(entry.lost.map(|loss| format!(" ({loss})")));
-    crate::cli::output::printable(&text)
+    crate::output::printable(&text)
 }

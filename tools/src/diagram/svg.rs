@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use unicode_width::UnicodeWidthStr;
 
 use super::{caption, participants};
-use crate::cli::output::printable;
+use crate::output::printable;
 
 const ROW: usize = 20;
 const TOP: usize = 44;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use maud::{Markup, PreEscaped, html};
 use plotters::prelude::*;
 
-use crate::cli::output::printable;
+use crate::output::printable;
 
 const SIZE: (u32, u32) = (1040, 300);
 const PALETTE: [RGBColor; 8] = [

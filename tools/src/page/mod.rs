@@ -11,7 +11,7 @@ use std::path::Path;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::cli::output::{printable, write_file, write_table};
+use crate::output::{printable, write_file, write_table};
 use crate::{InputError, Verdict};
 
 pub(crate) struct Page {

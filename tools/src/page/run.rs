@@ -11,7 +11,7 @@ use maud::html;
 
 use super::charts::{Bar, Plot, Series, bars};
 use super::{Page, badge};
-use crate::cli::output::printable;
+use crate::output::printable;
 use crate::report::run as text;
 use crate::{Plan, Report, diagram};
 

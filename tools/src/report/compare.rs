@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{counted, write_wrapped};
 use crate::Verdict;
-use crate::cli::output::{spreadsheet_text, write_table};
+use crate::output::{spreadsheet_text, write_table};
 
 fn passed(design: &Design) -> u64 {
     design.standing.verdicts.get(&Verdict::Pass).copied().unwrap_or(0)

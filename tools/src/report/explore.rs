@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{counted, write_judgements, write_wrapped};
 use crate::Plan;
-use crate::cli::output::{command_line, printable, shell_word};
+use crate::output::{command_line, printable, shell_word};
 
 pub(crate) fn write_text(
     out: &mut dyn Write,

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 
 use backstay_scenarios::check::Judgement;
 
-use crate::cli::output::printable;
+use crate::output::printable;
 
 /// The width that prose is wrapped to.
 const WIDTH: usize = 100;

@@ -8,7 +8,7 @@ use backstay_scenarios::run::{Latencies, Statistics};
 use serde_json::{Value, json};
 
 use super::{counted, write_judgements, write_wrapped};
-use crate::cli::output::{printable, write_table};
+use crate::output::{printable, write_table};
 use crate::{Plan, Report};
 
 /// Longer tables are cut, so that the report fits a screen.

@@ -11,8 +11,8 @@ use super::app::{App, Mode};
 use super::command::{Output, WhatIf};
 use super::movement::Goal;
 use super::session::Session;
-use crate::cli::output::write_file;
 use crate::diagram::Format;
+use crate::output::write_file;
 use crate::{Plan, Refusal};
 
 const READ_ONLY: &str = "a trace is read-only; open its scenario to change the run";
@@ -148,7 +148,7 @@ impl App {
             Output::Scenario(_) => {
                 let plan = self.session.plan.as_ref().ok_or(READ_ONLY)?;
                 let text = plan.scenario().to_ron().map_err(|error| error.to_string())?;
-                let name = crate::cli::output::printable(plan.name());
+                let name = crate::output::printable(plan.name());
                 Ok(format!(
                     "// A branch of {name}. The last {} of its faults were added.\n{text}",
                     self.ancestors.len()

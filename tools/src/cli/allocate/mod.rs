@@ -19,8 +19,8 @@ use report::Report;
 
 use super::data_file;
 use super::failure::Failure;
-use super::output::print_json;
 use crate::Verdict;
+use crate::output::print_json;
 
 const LARGEST_INPUT_MIB: u64 = 256;
 

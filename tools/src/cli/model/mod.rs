@@ -14,8 +14,8 @@ use backstay_scenarios::inputs::InputError;
 use clap::{Args, Subcommand};
 
 use super::failure::Failure;
-use super::output::print_json;
 use crate::Verdict;
+use crate::output::print_json;
 use crate::page::Page;
 
 /// The largest file of designs or of a query's operations.

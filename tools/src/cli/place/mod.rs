@@ -20,7 +20,7 @@ use indicatif::ProgressBar;
 use serde::Serialize;
 
 use super::failure::Failure;
-use super::output::{print_json, refuse_to_replace, write_file};
+use crate::output::{print_json, refuse_to_replace, write_file};
 use access_log::LogOptions;
 use plan::{EarlierPlan, Plan};
 

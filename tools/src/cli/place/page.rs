@@ -5,9 +5,9 @@ use std::io;
 use backstay_protocols::placement::spring::{Fragment, Score, Snapshot};
 use maud::{Markup, html};
 
-use super::super::output::printable;
 use super::plan::Plan;
 use super::report;
+use crate::output::printable;
 use crate::page::Page;
 use crate::page::charts::{Bar, bars};
 

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use backstay_protocols::placement::spring::Score;
 
-use super::super::output::{printable, write_table};
 use super::AlgorithmName;
 use super::plan::{NamedStep, Plan};
+use crate::output::{printable, write_table};
 
 /// How many steps are shown when the plan file has them all.
 const STEPS_SHOWN: usize = 40;

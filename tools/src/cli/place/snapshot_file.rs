@@ -7,7 +7,7 @@ use backstay_protocols::placement::spring::{Error, Key, Snapshot, Unknown};
 use backstay_scenarios::inputs::{InputError, Source, suggest};
 
 use crate::cli::data_file;
-use crate::cli::output::write_file;
+use crate::output::write_file;
 use crate::{Plan, Report};
 
 const SHAPE: &str = "a snapshot has `sites`, `cost_ms_per_kb`, `fragments`, `reads` and `updates`; \

@@ -13,8 +13,8 @@ use std::io;
 use std::path::PathBuf;
 
 use super::failure::Failure;
-use super::output::print_json;
 use crate::Verdict;
+use crate::output::print_json;
 use crate::page::Page;
 
 #[derive(clap::Args)]

@@ -16,7 +16,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use super::app::{App, Mode};
 use super::command::Output;
 use crate::Verdict;
-use crate::cli::output::printable;
+use crate::output::printable;
 
 const HINTS: &str = "j/k step  Space play  f fault  / search  o story  Tab panel  ? help  q quit";
 /// A lower screen has no room for panels.

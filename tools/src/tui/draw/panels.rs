@@ -13,7 +13,7 @@ use super::super::app::App;
 use super::super::command::Command;
 use super::super::log::{FaultSpan, Lane};
 use super::{fit, padded, verdict_style};
-use crate::cli::output::printable;
+use crate::output::printable;
 
 const NARROWEST: u16 = 40;
 const MOST_LISTED: usize = 1_000;

@@ -102,8 +102,9 @@ impl Study {
         let mut records = Vec::new();
         for (size, reference) in SHOWN.into_iter().zip(REFERENCE) {
             for (scheme, (name, _)) in SCHEMES.into_iter().enumerate() {
-                let cell =
-                    |it| format!("{:.0} ({})", mean(scheme, size, it), reference[scheme][it]);
+                let cell = |it| {
+                    format!("{:.0} ({})", mean(scheme, size, it).round(), reference[scheme][it])
+                };
                 rows.push(cells([name, &SIZES[size].to_string(), &cell(0), &cell(1), &cell(2)]));
                 let runs = spreads(scheme, size);
                 records.push(json!({ "scheme": name, "documents": SIZES[size], "runs": runs }));

@@ -5,8 +5,9 @@ use std::path::Path;
 use backstay_actors::fault::Scripted;
 use backstay_actors::{Check, Duration, Site};
 
-use super::part::Value;
-use super::{Part, Scenario, SiteSpec, StepSpec, WorkloadSpec, default_duration, default_seed};
+use crate::schema::{
+    Part, Scenario, SiteSpec, StepSpec, Value, WorkloadSpec, default_duration, default_seed,
+};
 use crate::{Plan, Protocol, Refusal};
 
 /// Each method sets the field of its name. All fields are public, so the rest can be set directly.

@@ -8,7 +8,7 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 /// `text` with its control characters escaped, so that a terminal shows it and does not obey it.
-pub fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
         if character.is_control() {
@@ -21,14 +21,14 @@ pub fn printable(text: &str) -> String {
 }
 
 /// Prints a result as JSON.
-pub fn print_json(result: &impl Serialize) -> io::Result<()> {
+pub(crate) fn print_json(result: &impl Serialize) -> io::Result<()> {
     let mut out = io::stdout().lock();
     serde_json::to_writer_pretty(&mut out, result)?;
     writeln!(out)
 }
 
 /// Writes rows as aligned columns. The first `text_columns` align left, and the rest right.
-pub fn write_table(
+pub(crate) fn write_table(
     out: &mut dyn Write,
     text_columns: usize,
     rows: &[Vec<String>],
@@ -52,7 +52,7 @@ pub fn write_table(
 }
 
 /// Writes a file whole or not at all.
-pub fn write_file<T>(
+pub(crate) fn write_file<T>(
     path: &Path,
     fill: impl FnOnce(&mut dyn Write) -> io::Result<T>,
 ) -> Result<T, InputError> {
@@ -79,20 +79,20 @@ pub fn write_file<T>(
 }
 
 /// A path as one word of a shell command, which no shell expands and no program takes for a flag.
-pub fn shell_word(path: &Path) -> String {
+pub(crate) fn shell_word(path: &Path) -> String {
     let text = path.to_string_lossy();
     let text = if text.starts_with('-') { format!("./{text}") } else { text.into_owned() };
     shlex::try_quote(&text).map_or_else(|_| text.clone(), Into::into)
 }
 
 /// A command on a file, under whatever name this program was started.
-pub fn command_line(command: &str, file: &Path) -> String {
+pub(crate) fn command_line(command: &str, file: &Path) -> String {
     let program = std::env::args_os().next().unwrap_or_else(|| "backstay".into());
     format!("{} {command} {}", shell_word(Path::new(&program)), shell_word(file))
 }
 
 /// Refuses a folder that cannot take files, so that a long job does not end in one.
-pub fn require_writable(folder: &Path) -> Result<(), InputError> {
+pub(crate) fn require_writable(folder: &Path) -> Result<(), InputError> {
     let probe = || {
         let absolute = std::path::absolute(folder)?;
         tempfile::tempfile_in(absolute.ancestors().find(|it| it.exists()).unwrap_or(&absolute))
@@ -103,20 +103,20 @@ pub fn require_writable(folder: &Path) -> Result<(), InputError> {
 }
 
 /// Forgives a closed pipe, so that `| head` does not hide a verdict that is already known.
-pub fn unless_reader_left(printed: io::Result<()>) -> io::Result<()> {
+pub(crate) fn unless_reader_left(printed: io::Result<()>) -> io::Result<()> {
     printed.or_else(
         |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
     )
 }
 
 /// A user's text as a CSV cell that no spreadsheet takes for a formula.
-pub fn spreadsheet_text(text: &str) -> String {
+pub(crate) fn spreadsheet_text(text: &str) -> String {
     let text = printable(text);
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
 }
 
 /// Refuses outputs that would be written over an input, or over each other.
-pub fn refuse_to_replace<const N: usize>(
+pub(crate) fn refuse_to_replace<const N: usize>(
     input: &Path,
     outputs: [&Option<PathBuf>; N],
 ) -> Result<(), InputError> {
