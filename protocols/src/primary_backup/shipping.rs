@@ -78,9 +78,12 @@ impl<V: Service> PrimaryBackup<V> {
         let length = after + entries.len();
         for (index, entry) in (after..).zip(entries) {
             if self.log.reign_at(index + 1) != Some(entry.0) {
-                let lost = self.log.entries[index..].iter().filter(|it| it.1.is_some());
-                if let lost @ [_, ..] = &lost.take(5).collect::<Vec<_>>()[..] {
-                    cx.note(format_args!("discards {lost:?}"));
+                let mut lost = self.log.entries[index..].iter().filter(|it| it.1.is_some());
+                if let Some(first) = lost.next() {
+                    match lost.count() {
+                        0 => cx.note(format_args!("discards {first:?}")),
+                        more => cx.note(format_args!("discards {first:?} and {more} more")),
+                    }
                     cx.sometimes(marks::DISCARDED);
                 }
                 self.log.truncate(index);

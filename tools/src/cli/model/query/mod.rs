@@ -133,6 +133,12 @@ impl Sampling {
         if all.is_empty() {
             return Err(table.header().cell(0).error("the table has no rows below its header"));
         }
+        if let [.., last] = all[..]
+            && ["total", "sum"].iter().any(|word| last.cell(0).text().eq_ignore_ascii_case(word))
+        {
+            let error = last.cell(0).error("this row could be a record, or a total of those above");
+            return Err(error.hint("remove it if it is a total, and otherwise move it up"));
+        }
         let width = table.header().filled_width();
         let bytes = |row: Row| width + row.cells().map(|cell| cell.text().len()).sum::<usize>();
         let measure = |at: usize| Ok((bytes(all[at]) as f64, filter.matches(all[at])?));
