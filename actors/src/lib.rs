@@ -23,6 +23,8 @@ mod pane;
 mod problem;
 pub mod random;
 mod roster;
+#[cfg(feature = "serve")]
+pub mod serve;
 mod service;
 pub mod setup;
 mod site;

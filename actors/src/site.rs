@@ -30,7 +30,7 @@ pub trait Site: Sized + 'static {
     /// Timers are keyed by value, so setting an equal timer replaces it.
     type Timer: Clone + Debug + Eq + Hash + Send + 'static;
     /// What goes to disk.
-    type Record: Clone + Debug + 'static;
+    type Record: Data;
 
     /// Every role that [`role`](Self::role) can report. Faults aim at them as `"@primary"`.
     const ROLES: &'static [&'static str] = &[];

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use backstay_actors::fault::FaultKind;
 use backstay_actors::kernel::Kernel;
+#[cfg(feature = "serve")]
+use backstay_actors::serve::{self, Line, Process, RemoteClients};
 use backstay_actors::setup::{Requests, Setup, Stage, Step};
 use backstay_actors::{
     Check, Duration, Host, Inspect, Keys, Problem, Request, Service, Setting, Shares, Site,
@@ -30,6 +32,10 @@ struct Erased {
     configure: fn(&Scenario, &Setting) -> Result<Configured, Problem>,
     start: for<'a> fn(&'a Plan, Stage, Timebase) -> Box<dyn Run + 'a>,
     inspect: fn(&Plan) -> Box<dyn Inspect>,
+    #[cfg(feature = "serve")]
+    process: fn(&Plan, backstay_actors::SiteId, u64) -> Box<dyn Process>,
+    #[cfg(feature = "serve")]
+    connect: for<'a> fn(&'a Plan, Box<dyn Line>) -> Box<dyn Run + 'a>,
 }
 
 /// What a protocol says about itself once it knows its configuration.
@@ -58,6 +64,16 @@ impl Protocol {
             configure: configure::<S>,
             start: start::<S>,
             inspect: |plan| Kernel::inspect(setup::<S>(plan, plan.stage.clone())),
+            #[cfg(feature = "serve")]
+            process: |plan, site, seed| {
+                let config = setup::<S>(plan, plan.stage.clone()).config;
+                serve::process::<S>(config, site, plan.roster().sites(), seed)
+            },
+            #[cfg(feature = "serve")]
+            connect: |plan, line| {
+                let clients = RemoteClients::new(setup::<S>(plan, plan.stage.clone()), line);
+                Box::new(Hosted { plan, host: Box::new(clients) })
+            },
         }))
     }
 
@@ -108,6 +124,22 @@ impl Protocol {
 
     pub(crate) fn inspect(&self, plan: &Plan) -> Box<dyn Inspect> {
         (self.0.inspect)(plan)
+    }
+}
+
+#[cfg(feature = "serve")]
+impl Protocol {
+    pub(crate) fn process(
+        &self,
+        plan: &Plan,
+        site: backstay_actors::SiteId,
+        seed: u64,
+    ) -> Box<dyn Process> {
+        (self.0.process)(plan, site, seed)
+    }
+
+    pub(crate) fn connect<'a>(&self, plan: &'a Plan, line: Box<dyn Line>) -> Box<dyn Run + 'a> {
+        (self.0.connect)(plan, line)
     }
 }
 

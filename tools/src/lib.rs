@@ -18,6 +18,8 @@ mod page;
 pub mod prelude;
 mod registry;
 mod report;
+#[cfg(feature = "serve")]
+mod serve;
 #[cfg(feature = "snapshot")]
 mod snapshot;
 #[cfg(feature = "tui")]
@@ -36,4 +38,6 @@ pub use backstay_scenarios::{Plan, Refusal, Registry, Report};
 #[cfg(feature = "snapshot")]
 pub use insta;
 pub use registry::{load, registry};
+#[cfg(feature = "serve")]
+pub use serve::trace::merge as merge_traces;
 pub use {rand, serde};

@@ -15,12 +15,12 @@ use crate::Key;
 #[serde(deny_unknown_fields)]
 pub struct Sweep {
     /// The field to look at. Records without it are passed over.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default)]
     pub field: Option<Key>,
     /// What it must hold.
     pub test: Test,
     /// The field to change, if it is another.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default)]
     pub update: Option<Key>,
     /// The change.
     pub change: Change,

@@ -36,6 +36,20 @@ impl<S: Site> World<S> {
         self.start_clients();
     }
 
+    /// Begins a run whose sites are elsewhere.
+    #[cfg(feature = "serve")]
+    pub(crate) fn boot_clients_alone(&mut self) {
+        self.phase = Phase::Faulting;
+        self.start_clients();
+    }
+
+    /// Whether no client waits, and none will ask again.
+    #[cfg(feature = "serve")]
+    pub(crate) fn are_clients_done(&self) -> bool {
+        let is_settling = matches!(self.phase, Phase::Settling { .. });
+        self.clients.open == 0 && (is_settling || self.clients.unproven == 0)
+    }
+
     pub(super) fn review_phase(&mut self) {
         match self.phase {
             Phase::Booting | Phase::Faulting => {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use backstay_actors::{Context, Duration, Key, RequestId, SiteId, random};
+use serde::{Deserialize, Serialize};
 
 use super::message::{Attempt, Claim, Note, Timer};
 use super::probes::Passed;
@@ -11,7 +12,7 @@ use super::storage::Input;
 use super::transaction::{self, Committed, Mode, Step, Transaction};
 use super::{ABORT, Deadlock, RESTARTS, Strategy, lock_site_of};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Running {
     pub(super) attempt: Attempt,
     steps: Transaction,
@@ -22,7 +23,7 @@ pub(super) struct Running {
     pub(super) held: BTreeMap<Key, (Mode, u64)>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Phase {
     /// It has been aborted, and will start again.
     Resting,
@@ -85,7 +86,7 @@ impl Deadlock {
         match phase {
             Phase::Resting | Phase::Working(_) => self.log(Input::Proceed(id), cx),
             Phase::Waiting(..) if self.config.strategy == Strategy::Timeout => {
-                self.log(Input::Abort(*attempt, "times out"), cx);
+                self.log(Input::Abort(*attempt, "times out".into()), cx);
             }
             Phase::Waiting(key, ..) => {
                 self.begin_round(*attempt, key.clone(), cx);

@@ -35,6 +35,7 @@ use backstay_actors::{
     Check, Cluster, Context, Duration, Invariant, Key, Pane, Problem, RequestId, Session, Setting,
     Site, SiteId, Time, WriteAhead,
 };
+use serde::{Deserialize, Serialize};
 
 pub use config::{Config, Strategy};
 pub use message::{Message, Timer};
@@ -68,7 +69,7 @@ pub struct Deadlock {
 }
 
 /// All that follows from a site's inputs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct State {
     table: Table,
     running: BTreeMap<RequestId, Running>,

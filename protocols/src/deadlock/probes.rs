@@ -43,7 +43,7 @@ struct Origin {
 struct Round(u32, u64);
 
 /// The latest probe of each session that passed through a wait. One a round is enough.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Passed(BTreeMap<Session, (Origin, Round)>);
 
 impl Probe {
@@ -119,7 +119,7 @@ impl Deadlock {
             self.ask_to_confirm(probe, cx);
         } else if *awaited == probe.origin.key {
             let Origin { attempt, key } = probe.origin;
-            self.log(Input::Abort(attempt, "is the youngest in a cycle, and aborts"), cx);
+            self.log(Input::Abort(attempt, "is the youngest in a cycle, and aborts".into()), cx);
             self.changes.victim = Some((attempt, key));
         }
     }

@@ -1,6 +1,7 @@
 //! The disk: a snapshot, and the inputs since.
 
 use backstay_actors::{Context, RequestId, Service};
+use serde::{Deserialize, Serialize};
 
 use super::message::{Attempt, Note};
 use super::transaction::Transaction;
@@ -8,7 +9,7 @@ use super::{Deadlock, KEPT, State};
 use crate::reliable;
 
 /// What a site writes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Record {
     /// All that came before.
     Snapshot(Box<State>),
@@ -19,12 +20,12 @@ pub enum Record {
 }
 
 /// A cause of change that is not another site's note.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Input {
     Start,
     Begin(Attempt, Transaction),
     Proceed(RequestId),
-    Abort(Attempt, &'static str),
+    Abort(Attempt, String),
 }
 
 impl Deadlock {
@@ -39,7 +40,7 @@ impl Deadlock {
             Input::Start => self.state.starts += 1,
             Input::Begin(attempt, steps) => self.begin(attempt, steps, cx),
             Input::Proceed(id) => self.proceed(id, cx),
-            Input::Abort(attempt, reason) => self.abort(attempt, reason, cx),
+            Input::Abort(attempt, reason) => self.abort(attempt, &reason, cx),
         }
     }
 

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 
 use backstay_actors::{Context, Key};
+use serde::{Deserialize, Serialize};
 
 use super::message::{Attempt, Claim, Note};
 use super::probes::Probe;
 use super::transaction::{Mode, Versions};
 use super::{Deadlock, Strategy};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Table {
     /// Only the keys that are held.
     pub(super) locks: BTreeMap<Key, Lock>,
@@ -19,7 +20,7 @@ pub(super) struct Table {
     pub(super) waiting: usize,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Lock {
     pub(super) holders: Vec<Claim>,
     /// Served strictly in order, so that readers cannot starve a writer. Upgrades come first.

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use backstay_actors::history::Status;
-use backstay_actors::{Check, Halt, Outcome, Site};
+use backstay_actors::history::{Operation, Status};
+use backstay_actors::{Check, Halt, Outcome, Service, Site};
 use serde::Serialize;
 
 use super::{Verdict, converged, deterministic, durable, liveness, ordering, sequence};
@@ -59,19 +59,8 @@ impl Finding {
 
 pub(crate) fn judge<S: Site>(plan: &Plan, outcome: &Outcome<S>) -> Vec<Judgement> {
     let conclude = |check, finding: Finding| {
-        let describe = |&index: &usize| {
-            let operation = &outcome.history[index];
-            let (invoked, ended) = (operation.timing.invoked.time, operation.timing.completed());
-            let until = ended.map_or_else(|| "on".to_owned(), |time| format!("to {time}"));
-            format!("{operation}, from {invoked} {until}")
-        };
-        Judgement {
-            check,
-            verdict: finding.verdict,
-            explanation: plan.roster().spell(&finding.explanation).into_owned(),
-            evidence: finding.operations.iter().map(describe).collect(),
-            operations: finding.operations,
-        }
+        let explanation = plan.roster().spell(&finding.explanation).into_owned();
+        conclude(check, Finding { explanation, ..finding }, &outcome.history)
     };
     if let Some(halt) = &outcome.summary.halt {
         let rule =
@@ -85,6 +74,27 @@ pub(crate) fn judge<S: Site>(plan: &Plan, outcome: &Outcome<S>) -> Vec<Judgement
         .chain(broken_rules(plan, outcome))
         .map(|(check, finding)| conclude(check, finding))
         .collect()
+}
+
+#[allow(clippy::ptr_arg, reason = "a slice cannot be downcast")]
+pub(crate) fn judge_linearizable<V: Service>(history: &Vec<Operation<V>>) -> Judgement {
+    conclude(Subject::Expected(Check::Linearizable), ordering::linearizable(history), history)
+}
+
+fn conclude<V: Service>(check: Subject, finding: Finding, history: &[Operation<V>]) -> Judgement {
+    let describe = |&index: &usize| {
+        let operation = &history[index];
+        let (invoked, ended) = (operation.timing.invoked.time, operation.timing.completed());
+        let until = ended.map_or_else(|| "on".to_owned(), |time| format!("to {time}"));
+        format!("{operation}, from {invoked} {until}")
+    };
+    Judgement {
+        check,
+        verdict: finding.verdict,
+        explanation: finding.explanation,
+        evidence: finding.operations.iter().map(describe).collect(),
+        operations: finding.operations,
+    }
 }
 
 fn apply<S: Site>(check: &Check, plan: &Plan, outcome: &Outcome<S>) -> Finding {

@@ -11,6 +11,6 @@ pub(crate) mod registers;
 mod sequence;
 mod verdict;
 
-pub(crate) use judge::judge;
 pub use judge::{Judgement, Subject};
+pub(crate) use judge::{judge, judge_linearizable};
 pub use verdict::Verdict;

@@ -57,6 +57,7 @@ impl Plan {
         folder: &Path,
     ) -> Result<Self, Refusal> {
         let roster = sites::roster(&scenario.sites)?;
+        sites::validate_addresses(&scenario.sites)?;
         let has_ycsb = workload::inline_ycsb(&mut scenario.workload, protocol, folder)?;
         let homes = workload::homes(&scenario.workload, &roster)?;
         let roster = roster.with_clients(homes);
@@ -126,6 +127,15 @@ impl Plan {
         Self::new(&self.name, scenario, &self.protocol, Path::new(""))
     }
 
+    /// The same plan with no faults, and with these checks.
+    #[cfg(feature = "serve")]
+    pub(crate) fn stripped(mut self, expect: Vec<Check>) -> Self {
+        self.scenario.faults.clear();
+        self.stage.faults.clear();
+        self.stage.invariants.clear();
+        Self { expect, ..self }
+    }
+
     /// The scenario's bundled name, or its file's name without the ending.
     pub fn name(&self) -> &str {
         &self.name
@@ -149,6 +159,11 @@ impl Plan {
     /// The sites and clients.
     pub fn roster(&self) -> &Roster {
         &self.stage.roster
+    }
+
+    /// Each site's host and port, where the scenario gives one.
+    pub fn addresses(&self) -> Vec<Option<(SmolStr, u16)>> {
+        sites::addresses(&self.scenario.sites).map(|(_, address)| address).collect()
     }
 
     /// What must hold.

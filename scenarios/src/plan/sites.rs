@@ -75,6 +75,43 @@ pub(super) fn validate_name(name: &str) -> Result<(), Problem> {
     require(is_plain, "", "this cannot be a name", hint).map_err(|problem| problem.at_text(name))
 }
 
+/// Each site's host and port, if its entry has a sound one, with that entry's position.
+pub(super) fn addresses(
+    specs: &[SiteSpec],
+) -> impl Iterator<Item = (usize, Option<(SmolStr, u16)>)> {
+    let address = |spec: &SiteSpec, number: u32| {
+        let text = spec.address.as_ref()?.trim();
+        let (host, port) = match text.parse::<std::net::SocketAddr>() {
+            Ok(address) => (format_smolstr!("{}", address.ip()), address.port()),
+            Err(_) => {
+                let (host, port) = text.split_once(':')?;
+                let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
+                let host = Some(host).filter(|it| !it.is_empty() && it.chars().all(is_plain))?;
+                (host.to_ascii_lowercase().into(), port.parse().ok()?)
+            }
+        };
+        Some((host, port.checked_add(number.try_into().ok()?)?)).filter(|_| port > 0)
+    };
+    specs.iter().enumerate().flat_map(move |(position, spec)| {
+        (0..size(spec)).map(move |number| (position, address(spec, number)))
+    })
+}
+
+pub(super) fn validate_addresses(specs: &[SiteSpec]) -> Result<(), Problem> {
+    if specs.iter().all(|spec| spec.address.is_none()) {
+        return Ok(());
+    }
+    let mut taken = FxHashSet::default();
+    for (position, address) in addresses(specs).filter(|it| specs[it.0].address.is_some()) {
+        let path = format!("sites[{position}].address");
+        let hint = "write a host and a port from 1 to 65535, as in \"127.0.0.1:7400\"";
+        require(address.is_some(), &path, "this is not an address", hint)?;
+        let hint = "give each site a port of its own";
+        require(taken.insert(address), &path, "two sites have this address", hint)?;
+    }
+    Ok(())
+}
+
 pub(super) fn validate_drift(path: &str, drift: Option<f64>) -> Result<(), Problem> {
     let is_sane = drift.is_none_or(|drift| drift > -1.0 && drift <= 100.0);
     let hint = "write a fraction above -1 and up to 100: 0.01 gains one second in a hundred";

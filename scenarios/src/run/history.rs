@@ -3,6 +3,7 @@ use std::io::{self, Write};
 use backstay_actors::Service;
 use backstay_actors::history::{Moment, Operation, Status, Timing};
 
+use crate::check::Judgement;
 use crate::check::linearizability::Call;
 use crate::check::registers::{as_store_history, register_key, register_op};
 use crate::jepsen::{Exported, write_edn};
@@ -19,6 +20,12 @@ pub trait History: std::any::Any {
     /// One operation's request, for a script.
     fn request(&self, operation: usize) -> Part;
 
+    /// One operation's response in words, if it had one.
+    fn response(&self, operation: usize) -> Option<String>;
+
+    /// Whether it is linearizable, on a service that starts empty.
+    fn judge_linearizable(&self) -> Judgement;
+
     /// Writes a Jepsen history that `check --model backstay` reads. Only the key-value store has one.
     fn write_edn(&self, out: &mut dyn Write) -> io::Result<()>;
 }
@@ -34,6 +41,14 @@ impl<V: Service> History for Vec<Operation<V>> {
 
     fn request(&self, operation: usize) -> Part {
         Part::new(self[operation].request.clone())
+    }
+
+    fn response(&self, operation: usize) -> Option<String> {
+        self[operation].response.as_ref().map(|response| format!("{response:?}"))
+    }
+
+    fn judge_linearizable(&self) -> Judgement {
+        crate::check::judge_linearizable(self)
     }
 
     fn write_edn(&self, out: &mut dyn Write) -> io::Result<()> {

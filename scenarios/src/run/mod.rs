@@ -1,6 +1,8 @@
 //! Running a plan, and what comes of it.
 
 mod history;
+#[cfg(feature = "serve")]
+mod served;
 mod statistics;
 
 use std::any::Any;

@@ -28,6 +28,8 @@ pub struct SiteSpec {
     pub offset: Option<Offset>,
     /// How much faster its clock runs.
     pub drift: Option<f64>,
+    /// Where it is served, as `host:port`. With `count`, the ports follow on from this one.
+    pub address: Option<SmolStr>,
 }
 
 /// Every site's disk.

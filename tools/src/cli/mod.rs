@@ -19,6 +19,8 @@ mod place;
 mod progress;
 mod run;
 mod scenario;
+#[cfg(feature = "serve")]
+mod serve;
 #[cfg(feature = "tui")]
 mod step;
 #[cfg(feature = "protocols")]
@@ -67,6 +69,18 @@ enum Command {
     Merge(merge::Merge),
     /// Check a Jepsen history for linearizability
     Check(check::Check),
+    /// Run one site as a process, over TCP and on a real disk
+    #[cfg(feature = "serve")]
+    Serve(serve::Serve),
+    /// Serve all of a scenario's sites on this machine
+    #[cfg(feature = "serve")]
+    Cluster(serve::LocalCluster),
+    /// Get, put or run the workload against served sites
+    #[cfg(feature = "serve")]
+    Client(serve::Client),
+    /// Make the certificates that sites need to leave loopback
+    #[cfg(feature = "serve")]
+    Certificates(serve::Certificates),
     /// Plan where replicas should go, from a snapshot or an access log
     #[cfg(feature = "protocols")]
     Place(place::Place),
@@ -96,6 +110,14 @@ impl Command {
             Self::Merge(command) => command.execute(registry),
             Self::Completions(command) => command.execute(),
             Self::Check(command) => command.execute(),
+            #[cfg(feature = "serve")]
+            Self::Serve(command) => command.execute(registry),
+            #[cfg(feature = "serve")]
+            Self::Cluster(command) => command.execute(registry),
+            #[cfg(feature = "serve")]
+            Self::Client(command) => command.execute(registry),
+            #[cfg(feature = "serve")]
+            Self::Certificates(command) => command.execute(registry),
             #[cfg(feature = "protocols")]
             Self::Place(command) => command.execute(),
             #[cfg(feature = "protocols")]
@@ -111,10 +133,16 @@ impl Command {
 /// Runs the command that the process's arguments name, on the registry's protocols.
 pub fn main(registry: Registry) -> ExitCode {
     let Cli { command, log } = Cli::parse();
+    #[cfg(feature = "serve")]
+    let log = log.or(matches!(command, Command::Serve(_) | Command::Cluster(_))
+        .then_some(tracing_subscriber::filter::LevelFilter::INFO));
     if let Some(level) = log {
         // A program that embeds the command line may have set a subscriber of its own.
-        let _ =
-            tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).try_init();
+        let _ = tracing_subscriber::fmt()
+            .with_target(false)
+            .with_max_level(level)
+            .with_writer(std::io::stderr)
+            .try_init();
     }
     match command.execute(&registry) {
         Ok(Verdict::Pass) => ExitCode::SUCCESS,

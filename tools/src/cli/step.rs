@@ -1,6 +1,7 @@
 //! `backstay step`
 
 use std::io::{self, IsTerminal};
+use std::path::Path;
 
 use backstay_scenarios::explore::Finding;
 use backstay_scenarios::inputs::Source;
@@ -15,7 +16,8 @@ const LARGEST_TRACE_MIB: u64 = 1_024;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "A file that `explore` wrote opens at its violation. A .jsonl trace opens read-only.
+    after_help = "A file that `explore` wrote opens at its violation. A .jsonl trace opens read-only,
+and so does a folder of served sites' traces.
 
 Examples:
   backstay step two-host/failover
@@ -30,8 +32,8 @@ pub(super) struct Step {
 impl Step {
     pub(super) fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
         let path = self.scenario.path();
-        let open: Box<dyn FnOnce() -> App> = if super::run::is_json_lines(path) {
-            let app = App::of_trace(&Source::read(path, LARGEST_TRACE_MIB)?)?;
+        let open: Box<dyn FnOnce() -> App> = if let Some(trace) = read_trace(path)? {
+            let app = App::of_trace(&trace)?;
             Box::new(|| app)
         } else {
             let plan = self.scenario.load(registry)?;
@@ -51,4 +53,12 @@ impl Step {
         tui::run(|| if is_plain { open().without_colour() } else { open() })?;
         Ok(Verdict::Pass)
     }
+}
+
+fn read_trace(path: &Path) -> Result<Option<Source>, InputError> {
+    #[cfg(feature = "serve")]
+    if path.is_dir() {
+        return crate::serve::trace::merge(path).map(Some);
+    }
+    super::run::is_json_lines(path).then(|| Source::read(path, LARGEST_TRACE_MIB)).transpose()
 }

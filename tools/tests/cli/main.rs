@@ -10,6 +10,8 @@ mod merge;
 mod pages;
 mod planning;
 mod run;
+#[cfg(all(unix, feature = "protocols", feature = "serve"))]
+mod serve;
 #[cfg(all(unix, feature = "tui"))]
 mod step;
 mod studies;

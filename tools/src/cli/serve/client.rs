@@ -1,0 +1,149 @@
+//! `backstay client`
+
+use std::any::Any;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use backstay_actors::Duration;
+use backstay_actors::history::{Operation, Status};
+use backstay_actors::kv::{Answer, Store};
+use serde_json::json;
+
+use super::{ClusterArgs, Failure, load};
+use crate::output::{print_json, printable, write_table};
+use crate::serve::line::Lines;
+use crate::serve::{Cluster, spell};
+use crate::{InputError, Plan, Registry, Verdict};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  backstay client two-host/starter put x 5
+  backstay client two-host/starter get x
+  backstay client two-host/starter call 'Add(\"x\", 2)'
+  backstay client two-host/starter load --set duration=3s --history load.edn
+  backstay client two-host/starter status")]
+pub(in crate::cli) struct Client {
+    #[command(flatten)]
+    cluster: ClusterArgs,
+    #[command(subcommand)]
+    action: Action,
+    /// Give up on a request, or on reading the keys around a load, after this long
+    #[arg(long, value_name = "TIME", default_value = "10s", global = true)]
+    timeout: Duration,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Read a key
+    #[command(after_help = "Examples:\n  backstay client two-host/starter get x")]
+    Get { key: String },
+    /// Write a key
+    #[command(after_help = "Examples:\n  backstay client two-host/starter put x 5")]
+    Put {
+        key: String,
+        #[arg(allow_negative_numbers = true)]
+        value: String,
+    },
+    /// Make any request of the service, written as in a scenario's script
+    #[command(after_help = "Examples:\n  backstay client two-host/starter call 'Add(\"x\", 2)'")]
+    Call { request: String },
+    /// Run the scenario's workload for its duration, or until Ctrl-C, and check the history
+    #[command(after_help = "Examples:\n  backstay client two-host/starter load --history load.edn")]
+    Load {
+        /// Write the operations as Jepsen EDN, which `check --model backstay` reads
+        #[arg(long, value_name = "FILE")]
+        history: Option<PathBuf>,
+    },
+    /// Show each site's role, or why it cannot be reached
+    #[command(after_help = "Examples:\n  backstay client two-host/starter status")]
+    Status,
+}
+
+impl Client {
+    pub(in crate::cli) fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
+        let (plan, cluster) = self.cluster.load(registry)?;
+        let cluster = Rc::new(self.cluster.secure(cluster, None)?);
+        let quoted = |text: &str| ron::to_string(text).expect("text is plain data");
+        let request = |text: String| self.plan_of(&text, registry);
+        let plan = match &self.action {
+            Action::Get { key } => request(format!("Get({})", quoted(key)))?,
+            Action::Put { key, value } => {
+                let put = |value| request(format!("Put({}, {value})", quoted(key)));
+                let number = value.trim().parse::<i64>().map(|number| number.to_string());
+                put(quoted(value)).or_else(|error| number.map_or(Err(error), put))?
+            }
+            Action::Call { request: text } => request(text.clone())?,
+            Action::Status => return self.status(&cluster),
+            Action::Load { history } => {
+                crate::output::refuse_to_replace(&self.cluster.scenario, [history])?;
+                return load::run(&plan, &cluster, self.timeout, history.as_deref(), self.json);
+            }
+        };
+        self.ask(&plan, &cluster)
+    }
+
+    /// The scenario with one request for its workload.
+    fn plan_of(&self, request: &str, registry: &Registry) -> Result<Plan, InputError> {
+        let own = [
+            format!("workload=(script: [(op: {request})])"),
+            "faults=[]".into(),
+            "focus=()".into(),
+        ];
+        let settings = [&self.cluster.settings[..], &own].concat();
+        let plan =
+            registry.load_with(&self.cluster.scenario, &settings).map_err(|error| InputError {
+                message: format!("cannot ask `{request}`: {}", error.message),
+                place: None,
+                ..error
+            })?;
+        Ok(plan.with(|scenario| load::end_after(scenario, self.timeout))?)
+    }
+
+    fn ask(&self, plan: &Plan, cluster: &Rc<Cluster>) -> Result<Verdict, Failure> {
+        let history =
+            plan.run_clients(Box::new(Lines::open(cluster, 1)?.reached(cluster)?)).history;
+        let status = history.timings().next().map_or(Status::Unknown, |timing| timing.status);
+        let in_store = (&*history as &dyn Any).downcast_ref::<Vec<Operation<Store>>>();
+        let answer = in_store.and_then(|operations| operations.first()?.response);
+        let (verdict, name, text) = match (status, answer) {
+            (Status::Failed, _) => (Verdict::Fail, "failed", "refused".into()),
+            (Status::Unknown, _) => {
+                let text = format!("no answer within {}; it may yet take effect", self.timeout);
+                (Verdict::Inconclusive, "unknown", text)
+            }
+            (_, Some(Answer::Value(value))) => (Verdict::Pass, "ok", value.to_string()),
+            (_, Some(other)) => (Verdict::Pass, "ok", format!("{other:?}").to_lowercase()),
+            (_, None) => (Verdict::Pass, "ok", history.response(0).unwrap_or_default()),
+        };
+        let text = cluster.roster.spell(&text);
+        match verdict {
+            _ if self.json => print_json(&json!({"status": name, "answer": text}))?,
+            Verdict::Pass => writeln!(io::stdout(), "{}", printable(&text))?,
+            _ => writeln!(io::stderr(), "{text}")?,
+        }
+        Ok(verdict)
+    }
+
+    fn status(&self, cluster: &Rc<Cluster>) -> Result<Verdict, Failure> {
+        let standings = Lines::open(cluster, 0)?.standings;
+        let sites = cluster.sites().zip(&standings).map(|(site, standing)| {
+            (cluster.roster.name(site), spell(cluster.address(site)), standing.as_ref())
+        });
+        if self.json {
+            let object = |(site, address, standing): (_, _, Result<_, _>)| json!({"site": site, "address": address, "role": standing.ok(), "error": standing.err()});
+            print_json(&sites.map(object).collect::<Vec<_>>())?;
+        } else {
+            let rows = sites.map(|(site, address, standing)| {
+                let (state, detail) =
+                    standing.map_or_else(|why| ("down", why), |role| ("up", role));
+                vec![site.into(), address, state.into(), detail.clone()]
+            });
+            write_table(&mut io::stdout(), 4, &rows.collect::<Vec<_>>())?;
+        }
+        Ok(if standings.iter().all(Result::is_ok) { Verdict::Pass } else { Verdict::Fail })
+    }
+}
