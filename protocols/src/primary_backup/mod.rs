@@ -16,6 +16,8 @@ mod election;
 mod log;
 mod shipping;
 
+use std::collections::BTreeMap;
+
 use backstay_actors::kv::Store;
 use backstay_actors::{
     Check, Cluster, Context, Duration, Invariant, Problem, RequestId, Service, Setting, Site,
@@ -25,6 +27,7 @@ use serde::{Deserialize, Serialize};
 
 pub use config::{Ack, Config, Promote, Reads, Restart, Syncing};
 pub use log::{Entry, Reign};
+pub use shipping::Batch;
 
 mod marks {
     pub(super) const DEPOSED: &str = "a primary steps down";
@@ -41,6 +44,8 @@ pub struct PrimaryBackup<V: Service = Store> {
     voted: Option<SiteId>,
     role: Role,
     log: log::Log<V>,
+    /// Batches that arrived before those that they follow.
+    early: BTreeMap<usize, Batch<V::Request>>,
     gate: WriteAhead<Self>,
     /// Whether this handler wrote something that must be synced whatever `config.sync` says.
     has_promised: bool,
@@ -65,8 +70,8 @@ enum Role {
 pub enum Message<R> {
     /// A backup passes a request to its primary.
     Forward(RequestId, R),
-    /// The entries that follow the first `after`, whose last is of the reign `previous`.
-    Append { reign: Reign, after: usize, previous: Reign, entries: Vec<Entry<R>>, commit: usize },
+    /// More of the log. With no entries it is a heartbeat.
+    Append(Batch<R>),
     /// The backup has this much of the primary's log.
     Appended { reign: Reign, length: usize },
     /// It needs what follows this much.
@@ -187,6 +192,7 @@ impl<V: Service> Site for PrimaryBackup<V> {
             voted: vote.1,
             role: Role::Backup(None),
             log: log::Log::new(entries),
+            early: BTreeMap::new(),
             gate: WriteAhead::new(disk, Timer::Synced),
             has_promised: false,
         };
@@ -212,9 +218,7 @@ impl<V: Service> Site for PrimaryBackup<V> {
             Message::Forward(id, request) if matches!(self.role, Role::Primary { .. }) => {
                 self.serve(id, request, cx);
             }
-            Message::Append { reign, after, previous, entries, commit } => {
-                self.on_append(from, reign, (after, previous), (entries, commit), cx);
-            }
+            Message::Append(batch) => self.on_append(from, batch, cx),
             Message::Appended { reign, length } => self.on_answer(from, reign, length, false, cx),
             Message::Behind { reign, length } => self.on_answer(from, reign, length, true, cx),
             Message::Canvass { epoch, newness, is_trial } => {

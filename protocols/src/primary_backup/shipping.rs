@@ -1,11 +1,25 @@
 //! Shipping the log from the primary to its backups.
 
 use backstay_actors::{Context, RequestId, Service, SiteId, Time};
+use serde::{Deserialize, Serialize};
 
 use super::log::{Entry, Reign};
 use super::{Ack, Message, PrimaryBackup, Record, Role, Timer, marks};
 
 const MOST_IN_ONE_MESSAGE: usize = 256;
+
+const MOST_EARLY: usize = 4096;
+
+/// Entries for a backup's log.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Batch<R> {
+    reign: Reign,
+    /// How many entries come before these, and the reign of the last of those.
+    after: usize,
+    previous: Reign,
+    entries: Vec<Entry<R>>,
+    commit: usize,
+}
 
 /// What the primary knows of one backup.
 #[derive(Clone, Copy)]
@@ -36,7 +50,10 @@ impl<V: Service> PrimaryBackup<V> {
             log.entries[after..].iter().take(MOST_IN_ONE_MESSAGE).cloned().collect();
         backups[to.index()].sent += entries.len();
         let (reign, previous) = (*reign, log.reign_at(after).unwrap_or_default());
-        cx.send(to, Message::Append { reign, after, previous, entries, commit: log.applied });
+        cx.send(
+            to,
+            Message::Append(Batch { reign, after, previous, entries, commit: log.applied }),
+        );
     }
 
     pub(super) fn on_heartbeat(&mut self, cx: &mut Context<Self>) {
@@ -55,11 +72,10 @@ impl<V: Service> PrimaryBackup<V> {
     pub(super) fn on_append(
         &mut self,
         from: SiteId,
-        reign: Reign,
-        (after, previous): (usize, Reign),
-        (entries, commit): (Vec<Entry<V::Request>>, usize),
+        batch: Batch<V::Request>,
         cx: &mut Context<Self>,
     ) {
+        let reign = batch.reign;
         if reign.epoch < self.epoch {
             return cx.send(from, Message::Outdated { epoch: self.epoch });
         } else if reign.epoch > self.epoch {
@@ -67,6 +83,25 @@ impl<V: Service> PrimaryBackup<V> {
         }
         self.role = Role::Backup(Some((from, cx.monotonic())));
         self.await_primary(cx);
+        // One that overtook another waits. If the other was lost, the next heartbeat shows the gap.
+        let is_early = batch.after > self.log.entries.len() && !batch.entries.is_empty();
+        if is_early && self.early.len() < MOST_EARLY {
+            self.early.insert(batch.after, batch);
+            return;
+        }
+        self.accept(from, batch, cx);
+        while let Some(next) =
+            self.early.first_entry().filter(|it| *it.key() <= self.log.entries.len())
+        {
+            let batch = next.remove();
+            if batch.reign == reign {
+                self.accept(from, batch, cx);
+            }
+        }
+    }
+
+    fn accept(&mut self, from: SiteId, batch: Batch<V::Request>, cx: &mut Context<Self>) {
+        let Batch { reign, after, previous, entries, commit } = batch;
         let own = self.log.reign_at(after);
         if own != Some(previous) {
             // Where the logs differ, the whole of that reign is in doubt.

@@ -197,6 +197,22 @@ mod tests {
     use super::*;
 
     #[test]
+    fn it_stalls_for_good_if_messages_overtake_each_other() {
+        let plan = registry().parse("overtaken", include_str!("overtaken.ron")).unwrap();
+        plan.run().assert_passed();
+    }
+
+    #[test]
+    fn the_explorer_finds_nothing_on_ordered_links() {
+        let mut scenario = Scenario::new("omnipaxos", 3);
+        scenario.network.fifo = Some(true);
+        Explorer::runs(100)
+            .explore(&scenario.plan::<Paxos>("ordered").unwrap())
+            .unwrap()
+            .assert_passed();
+    }
+
+    #[test]
     fn it_survives_a_fail_over_across_three_continents() {
         let settings =
             ["protocol=omnipaxos", "expect=[Linearizable, Durable, Converged, Progress]"];

@@ -32,6 +32,14 @@ fn the_explorer_breaks_each_unsafe_setting() {
 }
 
 #[test]
+fn messages_that_overtake_each_other_are_not_sent_again() {
+    let report =
+        plan("primary-backup", r#"sites: 3, duration: "1s", workload: (clients: 50)"#).run();
+    let traffic = &report.summary.traffic;
+    assert!(traffic.get("Behind").map_or(0, |it| it.sent) * 20 < traffic["Append"].sent);
+}
+
+#[test]
 fn settings_that_cannot_work_are_refused() {
     for (fields, message, hint) in [
         (r#"config: (timeout: §"1ms")"#, "before its votes", "at least"),

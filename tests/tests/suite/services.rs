@@ -59,7 +59,7 @@ fn a_flood_spares_the_other_clients_only_if_sites_serve_them_in_turn() {
         latencies.sort();
         latencies[latencies.len() / 2]
     };
-    let (calm, flood) = (median(None, true), Some(10_000.0));
+    let (calm, flood) = (median(None, true), Some(2_000.0));
     assert!(median(flood, true) < calm.times(1.25));
     assert!(median(flood, false) > calm * 10);
 }
