@@ -31,23 +31,18 @@ pub struct Scan {
     /// The first key.
     pub from: u32,
     /// The key after the last: by default the end of the table.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub to: Option<u32>,
     /// What a record's value must pass.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub test: Option<Test>,
     /// How many records the client can consume in a second: by default any number.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub rate: Option<f64>,
     /// Later rates, each with the time into the scan at which it begins.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub then: Vec<(Duration, f64)>,
     /// The deviation of that rate from one window to the next, as a share of it.
     pub noise: f64,
     /// The slides' P. The scheduler favours the smaller.
     pub priority: f64,
     /// A fixed number of servers, in place of the adaptive one.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub servers: Option<u32>,
 }
 
