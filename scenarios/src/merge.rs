@@ -114,7 +114,7 @@ impl Piece {
         let Source { name, text } = Source::read(path, LARGEST_PIECE_MIB)?;
         let damaged = |error| {
             InputError::new(format!("{name} is not a whole shard: {error}"))
-                .hint("run that shard again")
+                .hint("remove it, and run that shard again")
         };
         let Head { format, version } = ron::from_str(&text).map_err(damaged)?;
         if (format, &*version) != (FORMAT, VERSION) {

@@ -78,6 +78,24 @@ pub(crate) fn write_file<T>(
     })
 }
 
+/// Writes `stem.ending` in a folder, with a number added if a different file has that name.
+pub(crate) fn write_beside(
+    folder: &Path,
+    stem: &str,
+    ending: &str,
+    text: &str,
+) -> Result<PathBuf, InputError> {
+    let mut path = folder.join(format!("{stem}.{ending}"));
+    for copy in 2.. {
+        if !path.exists() || std::fs::read_to_string(&path).is_ok_and(|old| old == text) {
+            break;
+        }
+        path = folder.join(format!("{stem}-{copy}.{ending}"));
+    }
+    write_file(&path, |out| out.write_all(text.as_bytes()))?;
+    Ok(path)
+}
+
 /// A path as one word of a shell command, which no shell expands and no program takes for a flag.
 pub(crate) fn shell_word(path: &Path) -> String {
     let text = path.to_string_lossy();

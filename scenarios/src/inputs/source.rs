@@ -49,17 +49,24 @@ impl Source {
     /// The title ends at the first line that opens a value, such as `Scenario(` or `{`.
     #[must_use]
     pub fn without_title(mut self) -> Self {
+        let has_scenario = self.text.lines().any(|line| line.starts_with("Scenario("));
         let opens_value = |line: &str| {
             let line = line.trim_start();
-            line.trim_start_matches(char::is_alphabetic).starts_with(['(', '{'])
-                || ["Scenario (", "#![", "/*"].iter().any(|opening| line.starts_with(opening))
-                || line.trim_end() == "Scenario"
+            let opens_any = line.trim_start_matches(char::is_alphabetic).starts_with(['(', '{'])
+                || line.starts_with("Scenario (")
+                || line.trim_end() == "Scenario";
+            ["Scenario(", "#![", "/*"].iter().any(|opening| line.starts_with(opening))
+                || (opens_any && !has_scenario)
         };
         let above = self.text.split_inclusive('\n').take_while(|line| !opens_value(line));
         let title: Vec<_> = above.collect();
         let length: usize = title.iter().map(|line| line.len()).sum();
-        // A quoted value is no part of a title, so the file has some other fault.
-        let is_field = |line: &&str| !line.trim_start().starts_with("//") && line.contains(": \"");
+        // A field is no part of a title, so the file has some other fault.
+        let is_field = |line: &&str| {
+            !line.trim_start().starts_with("//")
+                && line.contains(':')
+                && line.trim_end().ends_with([',', '['])
+        };
         if length < self.text.len() && !title.iter().any(is_field) {
             let blank = |line: &&str| match line.trim_start().starts_with("//") {
                 true => line.to_string(),

@@ -106,6 +106,10 @@ fn properties(text: &str) -> impl Iterator<Item = (String, &str, Range<usize>)> 
         let is_separator = |it: char| it == '=' || it == ':' || it.is_whitespace();
         let setting = line.split(['#', '!']).next()?.trim();
         let (name, value) = setting.split_once(is_separator).unwrap_or((setting, ""));
-        Some((name.to_lowercase(), value.trim_start_matches(is_separator), start..end))
+        let is_title = !setting.contains(['=', ':'])
+            && !value.contains(|it: char| it.is_ascii_digit())
+            && value.trim().contains(' ');
+        (!is_title)
+            .then(|| (name.to_lowercase(), value.trim_start_matches(is_separator), start..end))
     })
 }

@@ -33,7 +33,9 @@ pub(crate) fn refused(fields: &str, message: &str, hint: &str) {
 fn a_title_is_passed_over_and_a_damaged_file_has_its_cause_named() {
     let parse = |text: &str| backstay::registry().parse("it.ron", text);
     let body = "Scenario(\n    protocol: \"two-host\",\n    sites: 3,\n)";
-    let titled = parse(&format!("Füße: draft (2)\r\n\n// why\n{body}")).unwrap();
+    let titled =
+        parse(&format!("Füße: \"two\"\r\nScenario (draft)\nFailover(v2)\n\n// why\n{body}"))
+            .unwrap();
     assert_eq!(titled.scenario().to_ron(), parse(body).unwrap().scenario().to_ron());
     for (text, cause) in [
         (format!("Title\n{}", body.replace("sites", "sights")), "it.ron:4:5: unknown field"),

@@ -23,7 +23,7 @@ pub(crate) fn compare() {
     assert!(built.is_ok_and(|it| it.success()), "install golang-go and golang-etcd-server-dev");
 
     let figures = |run: Value| {
-        [&run["throughput"], &run["latency_ms"]["p50"], &run["latency_ms"]["p99"]]
+        [&run["operations_per_s"], &run["latency_ms"]["p50"], &run["latency_ms"]["p99"]]
             .map(|figure| figure.as_f64().unwrap())
     };
     let show =

@@ -78,5 +78,5 @@ func main() {
 	rate := float64(len(all)) / time.Since(started).Seconds()
 	sort.Slice(all, func(a, b int) bool { return all[a] < all[b] })
 	millis := func(percent int) float64 { return all[len(all)*percent/100].Seconds() * 1000 }
-	fmt.Printf(`{"throughput": %f, "latency_ms": {"p50": %f, "p99": %f}}`, rate, millis(50), millis(99))
+	fmt.Printf(`{"operations_per_s": %f, "latency_ms": {"p50": %f, "p99": %f}}`, rate, millis(50), millis(99))
 }

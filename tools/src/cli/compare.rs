@@ -114,7 +114,9 @@ impl Compare {
         if self.shard.is_some() {
             super::merge::save(&Piece::of_comparison(shard, seeds, &designs)?, shard, &self.out)?;
         }
-        self.presentation.present(&designs)
+        let verdict = self.presentation.present(&designs)?;
+        // With more shards than seeds, some have nothing to do.
+        Ok(if designs.iter().all(|it| it.standing.runs() == 0) { Verdict::Pass } else { verdict })
     }
 
     /// The settings of each design.

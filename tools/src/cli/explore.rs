@@ -13,7 +13,7 @@ use backstay_scenarios::merge::Piece;
 use super::Failure;
 use super::progress::Progress;
 use super::scenario::ScenarioArgs;
-use crate::output::{print_json, require_writable, unless_reader_left, write_file};
+use crate::output::{print_json, require_writable, unless_reader_left, write_beside};
 use crate::{Explorer, Plan, Registry, Verdict, report};
 
 static INTERRUPTS: AtomicU32 = AtomicU32::new(0);
@@ -129,13 +129,5 @@ fn save(title: &str, text: &str, folder: &Path) -> Result<PathBuf, Failure> {
     let words: Vec<_> =
         title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let stem: String = words.join("-").chars().take(60).collect();
-    let mut path = folder.join(format!("{stem}.ron"));
-    for copy in 2.. {
-        if !path.exists() || std::fs::read_to_string(&path).is_ok_and(|old| old == text) {
-            break;
-        }
-        path = folder.join(format!("{stem}-{copy}.ron"));
-    }
-    write_file(&path, |out| out.write_all(text.as_bytes()))?;
-    Ok(path)
+    Ok(write_beside(folder, &stem, "ron", text)?)
 }

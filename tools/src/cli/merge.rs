@@ -8,7 +8,7 @@ use backstay_scenarios::merge::{Merged, Piece, merge};
 
 use super::compare::Presentation;
 use super::{Failure, explore};
-use crate::output::write_file;
+use crate::output::write_beside;
 use crate::{InputError, Registry, Verdict};
 
 #[derive(clap::Args)]
@@ -66,6 +66,6 @@ fn shard_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
 pub(super) fn save(piece: &Piece, shard: Shard, folder: &Path) -> Result<(), Failure> {
     let text = piece.to_ron().map_err(io::Error::other)?;
     std::fs::create_dir_all(folder)?;
-    let path = folder.join(shard.name()).with_extension(Piece::ENDING);
-    Ok(write_file(&path, |out| out.write_all(text.as_bytes()))?)
+    write_beside(folder, &shard.name(), Piece::ENDING, &text)?;
+    Ok(())
 }

@@ -34,7 +34,7 @@ pub(crate) fn json(
     if let Some(fields) = json.as_object_mut() {
         let unknown = ["digest", "events", "messages", "faults", "sometimes"];
         fields.retain(|name, _| !unknown.contains(&name.as_str()));
-        fields.insert("throughput".into(), throughput.into());
+        fields.insert("operations_per_s".into(), throughput.into());
     }
     json
 }

@@ -141,7 +141,7 @@ impl Door {
                 "the caller is none of the other sites".into()
             }
             Caller::Site { config: theirs, .. } if theirs != *config => {
-                "the site's scenario has another `config`".into()
+                "the site's scenario has another `config` or number of `keys`".into()
             }
             Caller::Site { id, .. }
                 if tls.is_some() && !certificate.is_some_and(|it| tls::is_of(it, id)) =>

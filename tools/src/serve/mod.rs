@@ -57,7 +57,9 @@ impl Cluster {
             address => address.unwrap_or(("127.0.0.1".into(), port)),
         });
         let names: Vec<_> = (0..roster.sites()).map(|site| roster.name(SiteId(site))).collect();
-        let config = ron::to_string(&plan.scenario().config).unwrap_or_default();
+        // Some protocols divide their data by the number of keys.
+        let settings = (&plan.scenario().config, plan.scenario().workload.key_count());
+        let config = ron::to_string(&settings).unwrap_or_default();
         Ok(Self {
             name: name.unwrap_or(plan.name()).to_owned(),
             protocol: plan.protocol().name().to_owned(),

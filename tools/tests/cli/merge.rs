@@ -69,6 +69,10 @@ fn shards_that_do_not_belong_together_are_refused() {
         shell.run(&format!("{sweep} {other} --out {folder}"));
         refuses(&format!("merge one {folder}"), cause);
     }
+    shell.run(&format!("{sweep} --seed 9 --shard 1/2 --out both"));
+    shell.run(&format!("{sweep} --shard 1/2 --out both"));
+    refuses("merge both", "different scenarios");
+    assert_eq!(shell.run("compare two-host/pair --seeds 1 --shard 1/3").status, 0);
     let text = shell.read("one/1-of-2.shard");
     for (changed, cause) in [
         (text.replace(env!("CARGO_PKG_VERSION"), "9.9.9"), "version 9.9.9"),

@@ -104,7 +104,8 @@ impl Allocate {
     pub(super) fn execute(self) -> Result<Verdict, Failure> {
         let started = Instant::now();
         let source = Source::read(&self.file, LARGEST_INPUT_MIB)?;
-        let is_numbers = source.text.trim_start().starts_with(|first: char| first.is_ascii_digit());
+        let is_numbers = source.text.trim_start().starts_with(|first: char| first.is_ascii_digit())
+            && !source.text.contains(['(', '{']);
         let (instance, written) = if self.format.map_or(is_numbers, |it| it == Format::Orlib) {
             (Instance::Facilities(orlib::read(&source)?), Wishes::default())
         } else {

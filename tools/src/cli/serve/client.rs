@@ -68,7 +68,7 @@ impl Client {
         let (plan, cluster) = self.cluster.load(registry)?;
         let cluster = Rc::new(self.cluster.secure(cluster, None)?);
         let quoted = |text: &str| ron::to_string(text).expect("text is plain data");
-        let request = |text: String| self.plan_of(&text, registry);
+        let request = |text: String| self.plan_of(&text, &plan, registry);
         let plan = match &self.action {
             Action::Get { key } => request(format!("Get({})", quoted(key)))?,
             Action::Put { key, value } => {
@@ -87,9 +87,15 @@ impl Client {
     }
 
     /// The scenario with one request for its workload.
-    fn plan_of(&self, request: &str, registry: &Registry) -> Result<Plan, InputError> {
+    fn plan_of(
+        &self,
+        request: &str,
+        whole: &Plan,
+        registry: &Registry,
+    ) -> Result<Plan, InputError> {
+        let keys = whole.scenario().workload.key_count();
         let own = [
-            format!("workload=(script: [(op: {request})])"),
+            format!("workload=(keys: {keys}, script: [(op: {request})])"),
             "faults=[]".into(),
             "focus=()".into(),
         ];

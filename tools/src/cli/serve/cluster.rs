@@ -67,13 +67,14 @@ impl LocalCluster {
             });
         }
         writeln!(io::stdout(), "Ctrl-C stops the cluster.")?;
-        let mut verdict = Verdict::Pass;
+        let (mut verdict, mut killed) = (Verdict::Pass, 0);
         for site in news.iter().map_while(|site| site).take(children.0.len()) {
             let status = children.0[site.index()].wait()?;
             if !status.success() {
                 tracing::warn!("{} has ended, with {status}", cluster.roster.name(site));
             }
-            if status.code().is_some_and(|code| code != 0) {
+            killed += usize::from(status.code().is_none());
+            if status.code().is_some_and(|code| code != 0) || killed == children.0.len() {
                 verdict = Verdict::Fail;
             }
         }

@@ -11,7 +11,7 @@ use std::rc::Rc;
 use std::sync::atomic::Ordering;
 
 use backstay_actors::history::{Operation, Status};
-use backstay_actors::kv::{Answer, Op, Store};
+use backstay_actors::kv::{Answer, Mix, Op, Store};
 use backstay_actors::{Check, Duration, Key, Time};
 use backstay_scenarios::check::{Judgement, Subject};
 use backstay_scenarios::run::{History, Statistics};
@@ -46,6 +46,11 @@ pub(super) fn run(
             let message = "only a key-value protocol's history can be written as EDN";
             return Err(InputError::new(message).hint("leave out --history").into());
         }
+        let mix = workload.mix.as_ref().and_then(Part::get::<Mix>);
+        if mix.is_some_and(|mix| mix.add_percent > 0 || mix.predicate > 0) {
+            let message = "`add_percent` and `predicate` have no form in a Jepsen history";
+            return Err(InputError::new(message).hint("leave out --history").into());
+        }
         require_writable(path.parent().filter(|it| *it != "").unwrap_or(Path::new(".")))?;
     }
     let _ = ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed));
@@ -68,6 +73,8 @@ pub(super) fn run(
         report.judgements.retain(|it| it.check != Subject::Expected(Check::Progress));
     }
 
+    // The verdict is printed even if the history cannot be written.
+    let mut written = Ok(());
     if let Some(before) = before {
         let load = operations(&report);
         let touched: BTreeSet<Key> =
@@ -76,14 +83,12 @@ pub(super) fn run(
         let after = after.map(|it| operations(&it)).unwrap_or_default();
         let is_read_back = is_complete(&after, &touched);
         let mut history: Operations = before.into_iter().filter_map(as_write).collect();
-        let is_known = touched.is_subset(&keys) && load.iter().all(|it| it.request.key().is_some());
-        let is_known = is_known || history.is_empty();
         [load, after].into_iter().for_each(|phase| append(&mut history, phase));
         if plan.expect().contains(&Check::Linearizable) {
-            report.judgements.splice(0..0, judge(&history, is_known, is_read_back));
+            report.judgements.splice(0..0, judge(&history, &keys, is_read_back));
         }
         if let Some(path) = history_file {
-            write_file(path, |out| history.write_edn(out))?;
+            written = write_file(path, |out| history.write_edn(out));
         }
     }
     unless_reader_left(match as_json {
@@ -92,11 +97,17 @@ pub(super) fn run(
             report::load::write_text(&mut io::stdout(), plan, &report, &statistics, throughput)
         }
     })?;
+    written?;
     Ok(report.verdict())
 }
 
-fn judge(history: &Operations, is_start_known: bool, is_read_back: bool) -> [Judgement; 2] {
+fn judge(history: &Operations, read_first: &BTreeSet<Key>, is_read_back: bool) -> [Judgement; 2] {
     let mut linearizable = history.judge_linearizable();
+    let was_read =
+        |it: &Operation<Store>| it.request.key().is_some_and(|key| read_first.contains(key));
+    // Keys are independent, unless a predicate update joins them.
+    let is_start_known = history.iter().all(|it| it.request.key().is_some())
+        && linearizable.operations.iter().all(|&index| was_read(&history[index]));
     if linearizable.verdict == Verdict::Fail && !is_start_known {
         linearizable.verdict = Verdict::Inconclusive;
         linearizable.explanation.insert_str(0, "it used keys whose first values are unknown: ");
