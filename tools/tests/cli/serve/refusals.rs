@@ -16,7 +16,7 @@ fn hello(version: u8, is_site: bool) -> Vec<u8> {
     let hash = |text: &str| xxhash_rust::xxh3::xxh3_64(text.as_bytes());
     let start = (*b"backstay", version, "mine", "two-host", hash("a\nb\nc"), 0u8);
     let body = match is_site {
-        true => postcard::to_stdvec(&(start, 0u8, 2u8, hash("None"))),
+        true => postcard::to_stdvec(&(start, 0u8, 2u8, hash("(None,10)"))),
         false => postcard::to_stdvec(&(start, [1u8, 0, 0, 1])),
     };
     framed(&body.unwrap())
