@@ -89,8 +89,7 @@ checks: among them, that no site contacted an address that it had not learned.";
 impl Directory {
     pub(super) fn run(self) -> Results {
         let (count, mut rows) = ((self.sites.len() * SCHEMES.len()) as u64, Vec::new());
-        let (progress, threads) =
-            (ProgressBar::new(count), std::thread::available_parallelism().map_or(1, usize::from));
+        let (progress, threads) = (ProgressBar::new(count), pool::cores());
         let row = |number: u64| {
             measure(
                 self.sites[number as usize / SCHEMES.len()],
