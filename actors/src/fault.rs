@@ -267,7 +267,7 @@ impl Trigger {
 
 impl Tampering {
     /// How many messages it acts on before it ends, unless it goes on.
-    pub fn quota(&self) -> Option<u32> {
+    pub(crate) fn quota(&self) -> Option<u32> {
         self.count.or(self.nth.map(|_| 1))
     }
 }

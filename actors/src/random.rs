@@ -87,6 +87,28 @@ impl Seed {
     }
 }
 
+/// Counts an actor's draws within one instant, so that each has a key of its own.
+#[derive(Default)]
+pub(crate) struct Draws {
+    instant: Time,
+    count: u32,
+}
+
+impl Draws {
+    #[inline]
+    pub(crate) fn next(&mut self, now: Time) -> u32 {
+        self.count = if self.instant == now { self.count.wrapping_add(1) } else { 0 };
+        self.instant = now;
+        self.count
+    }
+
+    /// The count, for a reader that only wants it in the cache.
+    #[inline]
+    pub(crate) fn peek(&self) -> u32 {
+        self.count
+    }
+}
+
 #[inline]
 fn fold(value: u64, odd: u64) -> u64 {
     let product = u128::from(value) * u128::from(odd);
@@ -121,7 +143,7 @@ pub fn normal(random: &mut Random) -> f64 {
 }
 
 /// A rank below `count`, where rank `r` has weight `1 / (r + 1)^exponent`.
-pub fn zipf(random: &mut Random, count: u32, exponent: f64) -> u32 {
+pub(crate) fn zipf(random: &mut Random, count: u32, exponent: f64) -> u32 {
     // Rejection under a hat that is flat on (0, 1) and follows x^-exponent beyond.
     let power = 1.0 - exponent;
     let flat = power.abs() < 1e-9;

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::fault::Scripted;
+pub use crate::hardware::Hardware;
 use crate::network::Network;
 use crate::trace::Recording;
-use crate::{Duration, Keys, Offset, Popularity, Roster, Service, Site, SiteId};
+use crate::{Duration, Keys, Popularity, Roster, Service, Site, SiteId};
 
 /// A world, ready to run. The hosts trust it: `backstay-scenarios` checks what users write.
 pub struct Setup<S: Site> {
@@ -49,23 +50,6 @@ pub struct Stage {
     pub settle: Duration,
     /// What is recorded.
     pub recording: Recording,
-}
-
-/// One site's machine.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Hardware {
-    /// How long a sync takes.
-    pub sync: Duration,
-    /// How long each message takes to serve. Others queue meanwhile.
-    pub service: Duration,
-    /// How many messages may queue for service before more are dropped.
-    pub queue: u32,
-    /// Whether other sites' messages are served first, and clients in turn from a queue each.
-    pub fair: bool,
-    /// How far its wall clock is ahead.
-    pub offset: Offset,
-    /// How much faster its clock runs.
-    pub drift: f64,
 }
 
 /// How clients pace their requests.
@@ -111,19 +95,6 @@ pub struct Step<R> {
     pub via: Option<SiteId>,
     /// The request.
     pub request: R,
-}
-
-impl Default for Hardware {
-    fn default() -> Self {
-        Self {
-            sync: Duration::from_millis(1),
-            service: Duration::ZERO,
-            queue: 10_000,
-            fair: false,
-            offset: Offset::ZERO,
-            drift: 0.0,
-        }
-    }
 }
 
 impl Stage {

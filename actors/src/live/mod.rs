@@ -12,8 +12,9 @@ use std::rc::Rc;
 use actors::{Actors, AnyWorld, Parcel};
 
 use crate::setup::Setup;
+use crate::site::event::Event;
 use crate::trace::{Entry, Opening};
-use crate::world::{Event, World};
+use crate::world::World;
 use crate::{Host, Outcome, Site, Time};
 
 /// A world in real time. Two runs differ in their traces, and should agree in their verdicts.

@@ -145,7 +145,7 @@ pub struct Bandwidth {
 
 impl Bandwidth {
     /// How long that many bytes take to send.
-    pub fn time_for(self, bytes: u64) -> Duration {
+    pub(crate) fn time_for(self, bytes: u64) -> Duration {
         Duration::from_secs(1).times(bytes as f64 / self.bytes_per_second as f64)
     }
 }

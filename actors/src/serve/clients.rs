@@ -5,8 +5,9 @@ use std::time::Instant;
 
 use super::{Answer, Line, Token, decode, encode};
 use crate::setup::Setup;
+use crate::site::event::{Action, Chore, Event, Packet};
 use crate::trace::{Entry, Opening};
-use crate::world::{Action, Chore, Event, Packet, World};
+use crate::world::World;
 use crate::{Duration, Host, Outcome, RequestId, Site, SiteId, Time};
 
 /// The longest wait for answers, so that the caller soon has control again.

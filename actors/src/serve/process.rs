@@ -1,9 +1,10 @@
 //! One site behind [`Process`].
 
 use super::{Answer, Clocks, Input, Miscoded, Outlet, Process, Sight, decode, encode};
-use crate::context::Frame;
-use crate::node::{Clock, Draws, Due, Timers};
-use crate::random::Seed;
+use crate::clock::Clock;
+use crate::random::{Draws, Seed};
+use crate::site::context::Frame;
+use crate::site::node::{Due, Timers};
 use crate::{Context, Effect, Site, SiteId, Time};
 
 struct Served<S: Site> {

@@ -2,7 +2,6 @@
 
 mod key;
 pub mod kv;
-mod sweep;
 
 use std::fmt::Debug;
 use std::hash::Hash;

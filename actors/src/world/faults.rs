@@ -1,12 +1,13 @@
 //! Starts and ends faults.
 
-use super::link_faults::LinkFault;
+use super::link_faults::LinkFaults;
 use super::phases::Phase;
+use super::who::Who;
 use super::{Chore, DIRECTOR, World, limits};
-use crate::fault::{EVERY_SITE, Fault, TRIGGER_SITE, Target};
+use crate::fault::{Fault, TRIGGER_SITE, Target};
 use crate::random::{self, Purpose, Random};
 use crate::trace::{Category, FaultChange};
-use crate::{Episode, Roster, Site, SiteId, Time};
+use crate::{Episode, Site, SiteId, Time};
 
 #[derive(Default)]
 pub(super) struct Faults {
@@ -17,8 +18,7 @@ pub(super) struct Faults {
     pub(super) ready: Vec<usize>,
     /// Slots that are due, but aim at a role that no site has.
     pub(super) awaiting_role: Vec<usize>,
-    /// The active faults on the network, by episode.
-    pub(super) on_links: Vec<(usize, LinkFault)>,
+    pub(super) on_links: LinkFaults,
     /// The slot of each episode, and when it is to end.
     episodes: Vec<(usize, Option<Time>)>,
 }
@@ -33,58 +33,10 @@ pub(super) struct Slot {
     pub(super) cause: u32,
 }
 
-/// The actors that a name stands for.
-#[derive(PartialEq)]
-pub(super) enum Who {
-    All,
-    One(SiteId),
-    /// In order.
-    Many(Vec<SiteId>),
-}
-
-impl Who {
-    pub(super) fn named(name: &str, roster: &Roster) -> Self {
-        if name == EVERY_SITE {
-            return Self::All;
-        }
-        let group = || Self::Many(roster.group(name).unwrap_or_default().to_vec());
-        roster.find(name).map_or_else(group, Self::One)
-    }
-
-    pub(super) fn union(parts: impl Iterator<Item = Self>, roster: &Roster) -> Self {
-        let mut members: Vec<_> = parts.flat_map(|part| part.members(roster)).collect();
-        members.sort_unstable();
-        Self::Many(members)
-    }
-
-    pub(super) fn has(&self, actor: SiteId) -> bool {
-        match self {
-            Self::All => true,
-            Self::One(one) => *one == actor,
-            Self::Many(many) => many.binary_search(&actor).is_ok(),
-        }
-    }
-
-    fn members(self, roster: &Roster) -> Vec<SiteId> {
-        match self {
-            Self::All => (0..roster.sites()).map(SiteId).collect(),
-            Self::One(one) => vec![one],
-            Self::Many(many) => many,
-        }
-    }
-}
-
 impl Faults {
     #[inline]
     pub(super) fn concern_messages(&self) -> bool {
         !self.on_links.is_empty() | !self.watching.is_empty()
-    }
-
-    /// Whether this `Drop` is active, and not just a number of single losses.
-    pub(super) fn is_dropping(&self, episode: usize) -> bool {
-        self.on_links.iter().any(|(active, fault)| {
-            *active == episode && matches!(fault, LinkFault::Tamper(drop) if drop.quota.is_none())
-        })
     }
 
     /// When the last fault that has an end runs out.
@@ -192,7 +144,7 @@ impl<S: Site> World<S> {
         self.cause = self.record_fault(&fault, episode, true);
         let victims = self.victims(&fault);
         if victims.is_none() {
-            self.faults.on_links.push((episode, LinkFault::new(&fault, &self.stage.roster)));
+            self.faults.on_links.start(episode, &fault, &self.stage.roster);
             self.review_watchers();
         }
         self.faults.episodes.push((slot, end));
@@ -245,7 +197,7 @@ impl<S: Site> World<S> {
                 self.relieve(victim, episode);
             }),
             None => {
-                self.faults.on_links.retain(|(active, _)| *active != episode);
+                self.faults.on_links.end(episode, &fault, &self.stage.roster);
                 self.review_watchers();
                 self.wake_streams();
             }

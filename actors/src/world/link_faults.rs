@@ -1,23 +1,33 @@
 //! The faults that act on messages.
 
+use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::faults::Who;
+use super::who::Who;
 use super::{Chore, DIRECTOR, World};
 use crate::fault::{Fault, FaultKind};
 use crate::random::{self, Purpose};
 use crate::trace::Loss;
 use crate::{Duration, Roster, Site, SiteId};
 
+/// The active faults on the network, each with its episode.
+#[derive(Default)]
+pub(super) struct LinkFaults {
+    /// Those that concern only messages to and from one actor. A large world has many at once,
+    /// and a message must not pay for those of other actors.
+    by_actor: FxHashMap<SiteId, Vec<(usize, LinkFault)>>,
+    general: Vec<(usize, LinkFault)>,
+}
+
 /// A fault on the network, with its names resolved.
-pub(super) enum LinkFault {
+enum LinkFault {
     Partition(Vec<Who>),
     Cut(Who, Who),
     Slow(Who, Who, Duration),
     Tamper(Tamper),
 }
 
-pub(super) struct Tamper {
+struct Tamper {
     does: FaultKind,
     from: Who,
     to: Who,
@@ -26,7 +36,7 @@ pub(super) struct Tamper {
     by: Option<Duration>,
     /// Matches still to pass over, and then to act on.
     skip: u32,
-    pub(super) quota: Option<u32>,
+    quota: Option<u32>,
 }
 
 /// What faults do to a message as it leaves.
@@ -38,8 +48,57 @@ pub(super) struct Interference {
     pub(super) copies: Vec<Option<Duration>>,
 }
 
+impl LinkFaults {
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.by_actor.is_empty() & self.general.is_empty()
+    }
+
+    pub(super) fn start(&mut self, episode: usize, fault: &Fault, roster: &Roster) {
+        let list = match isolated(fault, roster) {
+            Some(actor) => self.by_actor.entry(actor).or_default(),
+            None => &mut self.general,
+        };
+        list.push((episode, LinkFault::new(fault, roster)));
+    }
+
+    pub(super) fn end(&mut self, episode: usize, fault: &Fault, roster: &Roster) {
+        let Some(actor) = isolated(fault, roster) else {
+            return self.general.retain(|(active, _)| *active != episode);
+        };
+        let own = self.by_actor.entry(actor).or_default();
+        own.retain(|(active, _)| *active != episode);
+        if own.is_empty() {
+            self.by_actor.remove(&actor);
+        }
+    }
+
+    /// Whether this `Drop` is active, and not just a number of single losses.
+    pub(super) fn is_dropping(&self, episode: usize) -> bool {
+        self.general.iter().any(|(active, fault)| {
+            *active == episode && matches!(fault, LinkFault::Tamper(drop) if drop.quota.is_none())
+        })
+    }
+
+    /// The faults that could stand between two actors.
+    fn between(
+        &self,
+        (from, to): (SiteId, SiteId),
+        roster: &Roster,
+    ) -> impl Iterator<Item = &(usize, LinkFault)> {
+        let actors = [from, to, roster.home(from), roster.home(to)];
+        let distinct = (0..actors.len()).filter(move |&at| !actors[..at].contains(&actors[at]));
+        distinct.filter_map(move |at| self.by_actor.get(&actors[at])).flatten().chain(&self.general)
+    }
+}
+
+/// The one actor that a fault isolates, if that is what it does.
+fn isolated(fault: &Fault, roster: &Roster) -> Option<SiteId> {
+    if let Fault::Isolate(target) = fault { roster.find(target) } else { None }
+}
+
 impl LinkFault {
-    pub(super) fn new(fault: &Fault, roster: &Roster) -> Self {
+    fn new(fault: &Fault, roster: &Roster) -> Self {
         let who = |target: &SmolStr| Who::named(target, roster);
         let anyone_or = |target: &Option<SmolStr>| target.as_ref().map_or(Who::All, who);
         match fault {
@@ -86,8 +145,8 @@ impl<S: Site> World<S> {
     #[inline(never)]
     pub(super) fn obstruction(&mut self, from: SiteId, to: SiteId) -> Option<Loss> {
         let roster = &*self.stage.roster;
-        let mut obstruction = None;
-        for (episode, fault) in &self.faults.on_links {
+        let mut oldest: Option<(usize, Loss)> = None;
+        for (episode, fault) in self.faults.on_links.between((from, to), roster) {
             let loss = match fault {
                 LinkFault::Partition(groups) => {
                     let group = |actor| groups.iter().position(|group| group.has(actor));
@@ -100,9 +159,11 @@ impl<S: Site> World<S> {
                 LinkFault::Slow(..) | LinkFault::Tamper(_) => None,
             };
             self.summary.episodes[*episode].hits += u64::from(loss.is_some());
-            obstruction = obstruction.or(loss);
+            if oldest.is_none_or(|(first, _)| *episode < first) {
+                oldest = loss.map(|loss| (*episode, loss)).or(oldest);
+            }
         }
-        obstruction
+        oldest.map(|(_, loss)| loss)
     }
 
     pub(super) fn interfere(
@@ -114,7 +175,7 @@ impl<S: Site> World<S> {
         let mut interference = Interference::default();
         let mut spent = Vec::new();
         let (from, to) = ends;
-        for (episode, fault) in &mut self.faults.on_links {
+        for (episode, fault) in &mut self.faults.on_links.general {
             let record = &mut self.summary.episodes[*episode];
             match fault {
                 LinkFault::Slow(near, far, by) if crosses(near, far, ends, &self.stage.roster) => {

@@ -3,9 +3,9 @@
 use super::phases::Phase;
 use super::{Action, Chore, Event, Packet, World};
 use crate::fault::{Fault, FaultKind};
-use crate::node::{Machine, PendingSync};
 use crate::random::Purpose;
 use crate::setup::Hardware;
+use crate::site::node::{Machine, PendingSync};
 use crate::trace::{Category, Loss};
 use crate::{Site, SiteId};
 

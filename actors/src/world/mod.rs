@@ -2,9 +2,7 @@
 //! events that follow in a queue. A host decides only when each is handled.
 
 mod clients;
-mod event;
 mod faults;
-pub mod limits;
 mod link_faults;
 mod machines;
 mod panics;
@@ -13,42 +11,24 @@ mod sites;
 mod transit;
 mod triggers;
 mod views;
+mod who;
 
 use std::fmt::Display;
 use std::hint::black_box;
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use event::{Action, Chore, DIRECTOR, Event, Packet};
-
 use panics::Doing;
 
-use crate::context::Frame;
 use crate::history::Operation;
-use crate::kernel::Queue;
-use crate::node::Node;
+use crate::queue::Queue;
 use crate::random::Seed;
 use crate::setup::{Setup, Stage};
+use crate::site::context::Frame;
+use crate::site::event::{Action, Chore, DIRECTOR, Event, Packet};
+use crate::site::node::Node;
 use crate::trace::{Category, Entry, Opening, Recorder};
-use crate::{Effect, Halt, Invariant, Outcome, Site, SiteId, Summary, Time, Traffic};
-
-/// Something that runs a world: the kernel in virtual time, or actix in real time.
-pub trait Host<S: Site> {
-    /// Runs for a moment. Returns whether there is more to do.
-    fn advance(&mut self) -> bool;
-
-    /// The time that the run has reached.
-    fn now(&self) -> Time;
-
-    /// The trace entries recorded since the last call.
-    fn take_trace(&mut self) -> Vec<Entry>;
-
-    /// The openings recorded since the last call.
-    fn take_openings(&mut self) -> Vec<Opening>;
-
-    /// Ends the run where it is.
-    fn finish(self: Box<Self>) -> Outcome<S>;
-}
+use crate::{Effect, Halt, Invariant, Outcome, Site, SiteId, Summary, Time, Traffic, limits};
 
 pub(crate) struct World<S: Site> {
     pub(crate) now: Time,

@@ -3,7 +3,7 @@
 use super::panics::Doing;
 use super::triggers::Sighting;
 use super::{Action, Packet, World};
-use crate::node::{Change, Due, Node};
+use crate::site::node::{Change, Due, Node};
 use crate::trace::{Act, Category};
 use crate::{Cluster, Context, Duration, Effect, Invariant, Placing, Site, SiteId, Time};
 

@@ -140,7 +140,7 @@ impl<S: Site> World<S> {
 
     pub(super) fn stream_due(&mut self, from: SiteId, to: SiteId) {
         let held_by = self.link_state((from, to)).backlog.front().and_then(|first| first.held_by);
-        if held_by.is_some_and(|episode| self.faults.is_dropping(episode))
+        if held_by.is_some_and(|episode| self.faults.on_links.is_dropping(episode))
             || self.obstruction(from, to).is_some()
         {
             return self.stalled_links.push((from, to));

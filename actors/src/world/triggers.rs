@@ -1,6 +1,6 @@
 //! Watches for the events that start faults.
 
-use super::faults::Who;
+use super::who::Who;
 use super::{Chore, DIRECTOR, World};
 use crate::fault::{MessagePattern, Target, Trigger};
 use crate::{Site, SiteId};
@@ -46,7 +46,7 @@ impl<S: Site> World<S> {
             None => true,
             Some(target) => match target.strip_prefix('@') {
                 Some(role) => self.roles.get(actor.index()).is_some_and(|held| held.0 == role),
-                None => Who::named(target, &self.stage.roster).has(actor),
+                None => Who::covers(target, actor, &self.stage.roster),
             },
         };
         let is_message = |pattern: &MessagePattern, from, to, kind: &str| {

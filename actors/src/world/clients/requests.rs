@@ -1,221 +1,22 @@
-//! Clients: actors that make requests, retry them, and record the history.
+//! One request's course: its attempts, its answer, and its place in the history.
 
-use std::collections::VecDeque;
-
-use rustc_hash::FxHashMap;
-
-use super::panics::Doing;
-use super::phases::Phase;
-use super::{Chore, Packet, World, limits};
+use super::{Attempt, Lane};
 use crate::history::{Moment, Operation, Status, Timing};
-use crate::node::Draws;
-use crate::random::{self, Purpose};
-use crate::setup::{Arrivals, Requests, Step};
+use crate::setup::Arrivals;
+use crate::site::event::{Chore, Packet};
 use crate::trace::Category;
-use crate::{
-    Duration, Episode, Keys, Request, RequestId, Response, Roster, Service, Session, Site, SiteId,
-    Time, Turn, Workload,
-};
+use crate::world::World;
+use crate::world::panics::Doing;
+use crate::world::phases::Phase;
+use crate::{Request, RequestId, Response, Service, Session, Site, SiteId, Time, Workload, limits};
 
 /// How many retry times a client that prefers its home stays away from it.
 const RETRIES_AWAY: u32 = 4;
 
-type WorkloadOf<S> = <<S as Site>::Service as Service>::Workload;
-
-pub(super) struct Clients<S: Site> {
-    all: Vec<Client<S>>,
-    /// Absent when the clients follow a script.
-    generator: Option<(WorkloadOf<S>, Keys)>,
-    ticks: u64,
-    /// Where the history has each request that takes a stamp.
-    stamped: FxHashMap<RequestId, usize>,
-    /// Requests that wait for an answer.
-    pub(super) open: usize,
-    /// Clients that have yet to show progress in the healed phase, or to finish their script.
-    pub(super) unproven: usize,
-}
-
-struct Client<S: Site> {
-    /// The site that it asks next.
-    target: SiteId,
-    /// When its home last failed to answer in time.
-    last_timeout: Time,
-    lanes: Vec<Lane>,
-    free_lanes: Vec<u32>,
-    script: VecDeque<Step<Request<S>>>,
-    memory: <WorkloadOf<S> as Workload<S::Service>>::Memory,
-    issued: u32,
-    draws: Draws,
-    /// Whether a `Chore::Issue` for its script is on its way.
-    is_waking: bool,
-    is_proven: bool,
-    /// Its last operation, if that ended without an answer.
-    let_down: Option<Timing>,
-}
-
-#[derive(Default)]
-struct Lane {
-    sequence: u32,
-    open: Option<Attempt>,
-    /// Whether a `Chore::Retry` is on its way. One serves several requests in turn.
-    is_armed: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Attempt {
-    operation: usize,
-    site: SiteId,
-    is_first: bool,
-    deadline: Time,
-}
-
-impl<S: Site> Client<S> {
-    fn open(&self) -> usize {
-        self.lanes.len() - self.free_lanes.len()
-    }
-}
-
-impl<S: Site> Clients<S> {
-    pub(super) fn new(requests: Requests<S::Service>, roster: &Roster) -> Self {
-        let new_client = |number| Client {
-            target: roster.home(roster.client(number)),
-            last_timeout: Time::ZERO,
-            lanes: Vec::new(),
-            free_lanes: Vec::new(),
-            script: VecDeque::new(),
-            memory: Default::default(),
-            issued: 0,
-            draws: Draws::default(),
-            is_waking: false,
-            is_proven: false,
-            let_down: None,
-        };
-        let mut all: Vec<Client<S>> = (0..roster.clients()).map(new_client).collect();
-        let generator = match requests {
-            Requests::Generated(workload, keys) => Some((workload, keys)),
-            Requests::Script(steps) => {
-                steps.into_iter().for_each(|step| all[step.client as usize].script.push_back(step));
-                None
-            }
-        };
-        let stamped = FxHashMap::default();
-        Self { unproven: all.len(), all, generator, ticks: 0, stamped, open: 0 }
-    }
-
-    /// The clients that still wait, or that were let down after the faults and got no further.
-    pub(super) fn stalled(&self, faults: &[Episode]) -> Vec<u32> {
-        let last_change = faults.iter().map(|fault| fault.end.unwrap_or(fault.start)).max();
-        let has_healed = !faults.is_empty() && faults.iter().all(|fault| fault.end.is_some());
-        let is_telling = |client: &Client<S>, last: Timing| match self.generator {
-            _ if Some(last.invoked.time) < last_change => false,
-            Some(_) => !client.is_proven,
-            // A script does not try again, so its last request may simply have come too soon.
-            None => last.status == Status::Unknown && !has_healed,
-        };
-        let is_stalled = |client: &Client<S>| {
-            client.open() > 0 || client.let_down.is_some_and(|last| is_telling(client, last))
-        };
-        (0..).zip(&self.all).filter(|(_, client)| is_stalled(client)).map(|(n, _)| n).collect()
-    }
-
-    fn prove(&mut self, number: usize) {
-        let was_proven = std::mem::replace(&mut self.all[number].is_proven, true);
-        self.unproven -= usize::from(!was_proven);
-    }
-}
-
 impl<S: Site> World<S> {
-    fn client_number(&self, actor: SiteId) -> usize {
-        actor.index() - self.nodes.len()
-    }
-
     fn moment(&mut self) -> Moment {
         self.clients.ticks += 1;
         Moment { time: self.now, tick: self.clients.ticks }
-    }
-
-    pub(super) fn start_clients(&mut self) {
-        let count = self.stage.roster.clients();
-        for number in 0..count {
-            let actor = self.stage.roster.client(number);
-            let wait = match self.stage.pace_of(number as usize).arrivals {
-                _ if self.clients.generator.is_none() => Duration::ZERO,
-                Arrivals::ClosedLoop(_) => Duration::ZERO,
-                Arrivals::Every(gap) => gap / count * number,
-                Arrivals::Poisson(mean) => self.poisson_gap(actor, mean),
-            };
-            self.plan(self.now + wait, actor, Chore::Issue);
-        }
-    }
-
-    fn poisson_gap(&self, actor: SiteId, mean: Duration) -> Duration {
-        random::exponential(
-            &mut self.seed.keyed(Purpose::Workload, (actor.0, 1), self.now, 0),
-            mean,
-        )
-    }
-
-    pub(super) fn issue_due(&mut self, actor: SiteId) {
-        let number = self.client_number(actor);
-        self.clients.all[number].is_waking = false;
-        if matches!(self.phase, Phase::Settling { .. }) {
-            return;
-        }
-        let clients = self.clients.all.len() as i64;
-        let Some((workload, keys)) = &mut self.clients.generator else {
-            return self.follow_script(actor);
-        };
-        let client = &mut self.clients.all[number];
-        // Keyed by count and not by time, so a client asks the same whatever the faults do.
-        let random =
-            self.seed.keyed(Purpose::Workload, (number as u32, 0), Time::ZERO, client.issued);
-        let unique = i64::from(client.issued) * clients + number as i64 + 1;
-        client.issued += 1;
-        self.doing = Doing::Workload(actor);
-        let (now, clients) = (self.now, clients as u32);
-        let mut turn = Turn { client: number as u32, clients, now, unique, random, keys: *keys };
-        let rests = self.phase <= Phase::Faulting && workload.rests(&mut turn);
-        if !rests {
-            let request = workload.next(&mut client.memory, &mut turn);
-            *keys = turn.keys;
-            self.invoke(actor, request);
-        }
-
-        let gap = match self.stage.pace_of(number).arrivals {
-            Arrivals::ClosedLoop(think) if rests => think + self.stage.pace.retry,
-            Arrivals::ClosedLoop(_) => return,
-            Arrivals::Every(gap) => gap,
-            Arrivals::Poisson(mean) => self.poisson_gap(actor, mean).max(Duration::from_nanos(1)),
-        };
-        self.cause = 0;
-        self.plan(self.now + gap, actor, Chore::Issue);
-    }
-
-    fn follow_script(&mut self, actor: SiteId) {
-        let number = self.client_number(actor);
-        loop {
-            let client = &mut self.clients.all[number];
-            let Some(due) = client.script.front().map(|step| Time::ZERO + step.at) else {
-                if client.open() == 0 {
-                    self.clients.prove(number);
-                    self.review_progress();
-                }
-                return;
-            };
-            if client.open() >= self.stage.pace.in_flight as usize {
-                return;
-            }
-            if due > self.now {
-                if !std::mem::replace(&mut client.is_waking, true) {
-                    self.cause = 0;
-                    self.plan(due, actor, Chore::Issue);
-                }
-                return;
-            }
-            let Some(step) = client.script.pop_front() else { return };
-            client.target = step.via.unwrap_or(client.target);
-            self.invoke(actor, step.request);
-        }
     }
 
     /// A run that is clearly on course for the limit is stopped long before it gets there.
@@ -229,7 +30,7 @@ impl<S: Site> World<S> {
         }
     }
 
-    fn invoke(&mut self, actor: SiteId, request: Request<S>) {
+    pub(super) fn invoke(&mut self, actor: SiteId, request: Request<S>) {
         self.summary.events += 1;
         self.limit_operations();
         let (number, invoked) = (self.client_number(actor), self.moment());
@@ -292,7 +93,7 @@ impl<S: Site> World<S> {
         }
     }
 
-    pub(super) fn retry_due(&mut self, actor: SiteId, lane: u32) {
+    pub(in crate::world) fn retry_due(&mut self, actor: SiteId, lane: u32) {
         let number = self.client_number(actor);
         let client = &mut self.clients.all[number];
         let state = &mut client.lanes[lane as usize];
@@ -317,7 +118,12 @@ impl<S: Site> World<S> {
     }
 
     #[inline(never)]
-    pub(super) fn client_receives(&mut self, from: SiteId, actor: SiteId, packet: Packet<S>) {
+    pub(in crate::world) fn client_receives(
+        &mut self,
+        from: SiteId,
+        actor: SiteId,
+        packet: Packet<S>,
+    ) {
         self.summary.events += 1;
         self.observe_arrival(from, actor, packet.kind(self.kinds.len()), &packet);
         let number = self.client_number(actor);
@@ -387,7 +193,7 @@ impl<S: Site> World<S> {
         }
     }
 
-    pub(super) fn record_stamp(&mut self, request: RequestId, stamp: Time) {
+    pub(in crate::world) fn record_stamp(&mut self, request: RequestId, stamp: Time) {
         if let Some(&operation) = self.clients.stamped.get(&request) {
             S::Service::stamp(&mut self.history[operation].request, stamp);
         }

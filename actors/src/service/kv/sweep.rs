@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::kv::Store;
+use super::Store;
 use crate::Key;
 
 /// Changes every record whose `field` passes `test`.

@@ -1,19 +1,19 @@
 //! One site with all that it owns: its process, timers, disk and clock.
 
-mod clock;
 mod disk;
 mod timers;
 mod turns;
 
 use std::collections::VecDeque;
 
-pub(crate) use clock::Clock;
 pub(crate) use disk::{Change, Disk};
 pub(crate) use timers::{Due, Timers};
 
-use crate::context::Frame;
-use crate::setup::Hardware;
-use crate::world::Event;
+use super::context::Frame;
+use super::event::Event;
+use crate::clock::Clock;
+use crate::hardware::Hardware;
+use crate::random::Draws;
 use crate::{Context, Duration, Effect, Site, SiteId, Time};
 
 /// What every event touches. It is small, because large worlds are bound by memory.
@@ -55,22 +55,6 @@ pub(crate) struct PendingSync<T> {
     pub(crate) then: T,
 }
 
-/// Counts an actor's draws within one instant, so that each has a key of its own.
-#[derive(Default)]
-pub(crate) struct Draws {
-    instant: Time,
-    count: u32,
-}
-
-impl Draws {
-    #[inline]
-    pub(crate) fn next(&mut self, now: Time) -> u32 {
-        self.count = if self.instant == now { self.count.wrapping_add(1) } else { 0 };
-        self.instant = now;
-        self.count
-    }
-}
-
 impl<S: Site> Node<S> {
     pub(crate) fn new() -> Self {
         Self {
@@ -104,7 +88,7 @@ impl<S: Site> Node<S> {
     /// Reads a little of each part, to bring the node into the cache.
     #[inline]
     pub(crate) fn touch(&self) -> u32 {
-        self.draws.count ^ u32::from(self.hindered) ^ u32::from(self.timers.has_first())
+        self.draws.peek() ^ u32::from(self.hindered) ^ u32::from(self.timers.has_first())
     }
 
     /// Ends the process, and all that dies with it. Returns the messages that it never handled.

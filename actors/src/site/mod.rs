@@ -1,12 +1,25 @@
-//! The trait that a protocol implements.
+//! The trait that a protocol implements, and all that is defined in terms of one site.
+
+pub(crate) mod context;
+mod effect;
+pub(crate) mod event;
+mod invariant;
+mod nesting;
+pub(crate) mod node;
+mod write_ahead;
 
 use std::fmt::Debug;
 use std::hash::Hash;
 
+pub use context::Context;
+pub use effect::{Compaction, Effect};
+pub use invariant::{Cluster, Invariant, invariant, invariants_of};
+pub use nesting::Nesting;
+pub use write_ahead::WriteAhead;
+
 use crate::fault::FaultKind;
 use crate::{
-    Check, Cluster, Context, Data, Duration, Invariant, Pane, Problem, RequestId, Service, SiteId,
-    variant_index, variant_names,
+    Check, Data, Duration, Pane, Problem, RequestId, Service, SiteId, variant_index, variant_names,
 };
 
 /// What clients ask of the sites `S`.
@@ -15,7 +28,7 @@ pub type Request<S> = <<S as Site>::Service as Service>::Request;
 pub type Response<S> = <<S as Site>::Service as Service>::Response;
 
 /// The kinds of the messages between clients and sites, which follow a protocol's own.
-pub(crate) const CLIENT_KINDS: [&str; 4] = ["Request", "Reply", "Refusal", "Referral"];
+const CLIENT_KINDS: [&str; 4] = ["Request", "Reply", "Refusal", "Referral"];
 
 /// One site of a protocol: a state machine that does no I/O.
 ///

@@ -1,9 +1,5 @@
 //! The deterministic host: it handles events in order of virtual time, as fast as it can.
 
-mod queue;
-
-pub(crate) use queue::Queue;
-
 use crate::setup::Setup;
 use crate::trace::{Entry, Filter, Opening, Recording};
 use crate::world::World;

@@ -1,7 +1,7 @@
 //! Properties of all sites' state together, which no single site could check.
 
+use super::node::Node;
 use crate::history::Operation;
-use crate::node::Node;
 use crate::{Service, Site, SiteId, Time};
 
 /// A property that is checked as the run goes. It may remember what it has seen.

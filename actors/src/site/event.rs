@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::site::CLIENT_KINDS;
+use super::CLIENT_KINDS;
 use crate::{Request, RequestId, Response, Site, SiteId};
 
 /// The addressee of events that concern the whole world.
