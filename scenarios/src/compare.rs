@@ -9,8 +9,9 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics as _;
 
 use crate::check::Verdict;
-use crate::run::{Latencies, Statistics, Timebase};
+use crate::run::Timebase;
 use crate::shard::Shard;
+use crate::statistics::{Latencies, Statistics};
 use crate::{Plan, Report, pool};
 
 /// A figure that each run gives.

@@ -11,6 +11,7 @@ pub mod inputs;
 pub mod jepsen;
 pub mod library;
 pub mod merge;
+mod outage;
 mod plan;
 pub mod pool;
 mod protocol;
@@ -18,6 +19,7 @@ mod registry;
 pub mod run;
 pub mod schema;
 mod shard;
+pub mod statistics;
 
 pub use plan::{Plan, Refusal};
 pub use protocol::Protocol;

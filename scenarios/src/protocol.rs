@@ -3,18 +3,13 @@
 use std::sync::Arc;
 
 use backstay_actors::fault::FaultKind;
-use backstay_actors::kernel::Kernel;
-#[cfg(feature = "serve")]
-use backstay_actors::serve::{self, Line, Process, RemoteClients};
-use backstay_actors::setup::{Requests, Setup, Stage, Step};
 use backstay_actors::{
-    Check, Duration, Host, Inspect, Keys, Problem, Request, Service, Setting, Shares, Site,
-    Workload, invariants_of, message_kinds,
+    Check, Duration, Problem, Request, Service, Setting, Shares, Site, Workload, invariants_of,
+    message_kinds,
 };
 
-use crate::Plan;
-use crate::run::{Hosted, Run, Timebase};
-use crate::schema::{Part, Scenario, StepSpec, WorkloadSpec, dialect};
+use crate::run::Hosts;
+use crate::schema::{Part, Scenario, WorkloadSpec, dialect};
 
 type Mix<S> = <<S as Site>::Service as Service>::Workload;
 
@@ -30,18 +25,13 @@ struct Erased {
     parse: fn(&str) -> ron::error::SpannedResult<Scenario>,
     mix_of: fn(Shares) -> Option<Part>,
     configure: fn(&Scenario, &Setting) -> Result<Configured, Problem>,
-    start: for<'a> fn(&'a Plan, Stage, Timebase) -> Box<dyn Run + 'a>,
-    inspect: fn(&Plan) -> Box<dyn Inspect>,
-    #[cfg(feature = "serve")]
-    process: fn(&Plan, backstay_actors::SiteId, u64) -> Box<dyn Process>,
-    #[cfg(feature = "serve")]
-    connect: for<'a> fn(&'a Plan, Box<dyn Line>) -> Box<dyn Run + 'a>,
+    hosts: Hosts,
 }
 
 /// What a protocol says about itself once it knows its configuration.
 #[derive(Clone)]
 pub(crate) struct Configured {
-    config: Part,
+    pub(crate) config: Part,
     pub(crate) guarantees: Vec<Check>,
     pub(crate) invariants: Vec<&'static str>,
     pub(crate) survives: Vec<FaultKind>,
@@ -51,7 +41,7 @@ pub(crate) struct Configured {
 
 impl Protocol {
     /// The protocol whose sites are `S`.
-    pub fn new<S: Site>(name: impl Into<String>) -> Self {
+    pub(crate) fn new<S: Site>(name: impl Into<String>) -> Self {
         Self(Arc::new(Erased {
             name: name.into(),
             kinds: message_kinds::<S>(),
@@ -62,18 +52,7 @@ impl Protocol {
             },
             mix_of: |shares| Mix::<S>::of_shares(shares).map(Part::new),
             configure: configure::<S>,
-            start: start::<S>,
-            inspect: |plan| Kernel::inspect(setup::<S>(plan, plan.stage.clone())),
-            #[cfg(feature = "serve")]
-            process: |plan, site, seed| {
-                let config = setup::<S>(plan, plan.stage.clone()).config;
-                serve::process::<S>(config, site, plan.roster().sites(), seed)
-            },
-            #[cfg(feature = "serve")]
-            connect: |plan, line| {
-                let clients = RemoteClients::new(setup::<S>(plan, plan.stage.clone()), line);
-                Box::new(Hosted { plan, host: Box::new(clients) })
-            },
+            hosts: Hosts::of::<S>(),
         }))
     }
 
@@ -113,33 +92,8 @@ impl Protocol {
         (self.0.configure)(scenario, setting)
     }
 
-    pub(crate) fn start<'a>(
-        &self,
-        plan: &'a Plan,
-        stage: Stage,
-        timebase: Timebase,
-    ) -> Box<dyn Run + 'a> {
-        (self.0.start)(plan, stage, timebase)
-    }
-
-    pub(crate) fn inspect(&self, plan: &Plan) -> Box<dyn Inspect> {
-        (self.0.inspect)(plan)
-    }
-}
-
-#[cfg(feature = "serve")]
-impl Protocol {
-    pub(crate) fn process(
-        &self,
-        plan: &Plan,
-        site: backstay_actors::SiteId,
-        seed: u64,
-    ) -> Box<dyn Process> {
-        (self.0.process)(plan, site, seed)
-    }
-
-    pub(crate) fn connect<'a>(&self, plan: &'a Plan, line: Box<dyn Line>) -> Box<dyn Run + 'a> {
-        (self.0.connect)(plan, line)
+    pub(crate) fn hosts(&self) -> &Hosts {
+        &self.0.hosts
     }
 }
 
@@ -198,34 +152,4 @@ fn admit<S: Site>(
         S::admits(config, request).map_err(at_step)?;
     }
     Ok(())
-}
-
-fn setup<S: Site>(plan: &Plan, stage: Stage) -> Setup<S> {
-    const CHECKED: &str = "`configure` has checked the types of the plan's parts";
-    let workload = &plan.scenario().workload;
-    let step = |spec: &StepSpec| Step {
-        client: spec.client,
-        at: spec.at.unwrap_or_default(),
-        via: spec.via.as_ref().and_then(|site| stage.roster.find(site)),
-        request: spec.op.get::<Request<S>>().expect(CHECKED).clone(),
-    };
-    let requests = if workload.script.is_empty() {
-        let count = workload.key_count();
-        let keys = Keys { count, popularity: workload.popularity.unwrap_or_default() };
-        Requests::Generated(typed("", workload.mix.as_ref()).expect(CHECKED), keys)
-    } else {
-        Requests::Script(workload.script.iter().map(step).collect())
-    };
-    let config = typed("", Some(&plan.configured.config)).expect(CHECKED);
-    Setup { config, requests, stage }
-}
-
-fn start<S: Site>(plan: &Plan, stage: Stage, timebase: Timebase) -> Box<dyn Run + '_> {
-    let setup = setup::<S>(plan, stage);
-    let host: Box<dyn Host<S>> = match timebase {
-        Timebase::Virtual => Box::new(Kernel::new(setup)),
-        #[cfg(feature = "live")]
-        Timebase::Real => Box::new(backstay_actors::live::Live::new(setup)),
-    };
-    Box::new(Hosted { plan, host })
 }

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use backstay_actors::history::{Status, Timing};
-use backstay_actors::{Duration, Summary, Time};
+use backstay_actors::{Duration, Time};
 use hdrhistogram::Histogram;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use super::Report;
-use crate::Plan;
+pub use crate::outage::Outage;
+use crate::{Plan, Report};
 
 /// The figures of one run.
 #[derive(Clone, Debug)]
@@ -34,15 +33,6 @@ pub struct Statistics {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(from = "Vec<(u64, u64)>", into = "Vec<(u64, u64)>")]
 pub struct Latencies(Histogram<u64>);
-
-/// A time in which clients waited and none was answered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Outage {
-    /// When it began.
-    pub start: Time,
-    /// How long it lasted.
-    pub length: Duration,
-}
 
 impl Default for Latencies {
     fn default() -> Self {
@@ -89,46 +79,6 @@ impl Latencies {
     pub fn percentile(&self, percent: f64) -> Option<Duration> {
         let middle = self.0.median_equivalent(self.0.value_at_percentile(percent));
         (!self.0.is_empty()).then(|| Duration::from_nanos(middle).rounded(3))
-    }
-}
-
-impl Outage {
-    /// Every outage of a run, however short.
-    pub fn all<'a>(timings: impl Iterator<Item = &'a Timing>, summary: &Summary) -> Vec<Self> {
-        let mut moments = Vec::new();
-        for timing in timings {
-            moments.push((timing.invoked, None));
-            moments.extend(timing.ended.map(|moment| (moment, Some(timing.status))));
-        }
-        moments.sort_unstable_by_key(|(moment, _)| moment.tick);
-        let between = |start: Time, end: Time| Self { start, length: end - start };
-        let (mut outages, mut open, mut since) = (Vec::new(), 0u64, None);
-        let (mut previous, mut idle) = (Time::ZERO, None);
-        for &(moment, ending) in &moments {
-            if open == 0 && since.is_some() && previous < moment.time {
-                idle = Some((previous, moment.time));
-            }
-            let mut start = *since.get_or_insert(moment.time);
-            open = if ending.is_some() { open - 1 } else { open + 1 };
-            if ending == Some(Status::Ok) {
-                // Nobody asked between the last failure and this request, so nobody waited.
-                if let Some((failed, asked)) = idle.take() {
-                    outages.push(between(std::mem::replace(&mut start, asked), failed));
-                }
-                outages.push(between(start, moment.time));
-                since = (open > 0).then_some(moment.time);
-            }
-            previous = moment.time;
-        }
-        // While a run settles no client starts a request, so silence then shows nothing.
-        let end = if open > 0 { summary.stopped } else { previous.min(summary.stopped) };
-        outages.extend(since.filter(|&start| start <= end).map(|start| between(start, end)));
-        outages
-    }
-
-    /// The longest of them; the first, if several are as long.
-    pub fn longest(outages: &[Self]) -> Option<Self> {
-        outages.iter().rev().max_by_key(|outage| outage.length).copied()
     }
 }
 

@@ -6,7 +6,7 @@ use backstay_actors::kv::{Answer, Store};
 use backstay_actors::{Service, Site, SiteId};
 
 use super::Verdict;
-use super::judge::Finding;
+use super::finding::Finding;
 
 pub(super) fn check<S: Site>(running: &[(SiteId, S)]) -> Finding {
     let replicas = || running.iter().filter_map(|(id, site)| Some((*id, site.replica()?)));

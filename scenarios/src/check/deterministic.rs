@@ -1,16 +1,14 @@
 //! Catches a protocol that depends on more than its seed, such as the order of a `HashMap`.
 
-use std::collections::VecDeque;
-
-use backstay_actors::trace::{Entry, Filter, Recording};
+use backstay_actors::trace::Entry;
 
 use super::Verdict;
-use super::judge::Finding;
-use crate::Plan;
-use crate::run::Timebase;
+use super::finding::Finding;
 
-pub(super) fn check(plan: &Plan) -> Finding {
-    let (mut first, mut second) = (entries(plan), entries(plan));
+pub(super) fn check(
+    mut first: impl Iterator<Item = Entry>,
+    mut second: impl Iterator<Item = Entry>,
+) -> Finding {
     let mut count = 0u64;
     loop {
         match (first.next(), second.next()) {
@@ -31,18 +29,4 @@ pub(super) fn check(plan: &Plan) -> Finding {
             }
         }
     }
-}
-
-/// A run's trace, as it is produced.
-fn entries(plan: &Plan) -> impl Iterator<Item = Entry> {
-    let recording = Recording { trace: Some(Filter::all()), ..Recording::default() };
-    let mut run = plan.start(recording, Timebase::Virtual);
-    let (mut ready, mut has_more) = (VecDeque::new(), true);
-    std::iter::from_fn(move || {
-        while ready.is_empty() && has_more {
-            has_more = run.advance();
-            ready = run.take_trace().into();
-        }
-        ready.pop_front()
-    })
 }

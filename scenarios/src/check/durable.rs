@@ -5,7 +5,7 @@ use backstay_actors::history::{Operation, Status};
 use backstay_actors::{Episode, Outcome, Service, Site, SiteId, Time};
 
 use super::Verdict;
-use super::judge::Finding;
+use super::finding::Finding;
 use super::ordering::{Claim, explain};
 use super::sequence::explains_state_in_real_time;
 

@@ -1,65 +1,26 @@
 //! Puts a finished run to its scenario's checks.
 
-use std::fmt;
-
 use backstay_actors::history::{Operation, Status};
+use backstay_actors::setup::Stage;
+use backstay_actors::trace::Entry;
 use backstay_actors::{Check, Halt, Outcome, Service, Site};
-use serde::Serialize;
 
-use super::{Verdict, converged, deterministic, durable, liveness, ordering, sequence};
-use crate::Plan;
+use super::finding::Finding;
+use super::{
+    Judgement, Subject, Verdict, converged, deterministic, durable, liveness, ordering, sequence,
+};
 
-/// One check's answer, with its reason.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Judgement {
-    /// What was checked.
-    pub check: Subject,
-    /// The answer.
-    pub verdict: Verdict,
-    /// Why, in a sentence or two.
-    pub explanation: String,
-    /// The operations involved, by their position in the history.
-    #[serde(skip)]
-    pub operations: Vec<usize>,
-    /// Those operations in words.
-    pub evidence: Vec<String>,
+/// What a run is judged by, besides its outcome.
+pub(crate) struct Trial<'a> {
+    pub(crate) stage: &'a Stage,
+    pub(crate) expect: &'a [Check],
+    /// The whole trace of one more run.
+    pub(crate) rerun: &'a dyn Fn() -> Box<dyn Iterator<Item = Entry> + 'a>,
 }
 
-/// An expectation of the scenario's, or a rule that holds for all scenarios.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Subject {
-    /// One of the scenario's `expect:`.
-    Expected(Check),
-    /// No handler panics.
-    NoPanic,
-    /// Time advances, and the world stays within the limits.
-    Terminates,
-    /// Every scripted fault starts.
-    FaultsFire,
-    /// Some operation is answered.
-    OperationsComplete,
-}
-
-/// A check's answer, before it is matched with its subject.
-pub(super) struct Finding {
-    pub(super) verdict: Verdict,
-    pub(super) explanation: String,
-    pub(super) operations: Vec<usize>,
-}
-
-impl Finding {
-    pub(super) fn new(verdict: Verdict, explanation: impl Into<String>) -> Self {
-        Self { verdict, explanation: explanation.into(), operations: Vec::new() }
-    }
-
-    pub(super) fn about(self, operations: Vec<usize>) -> Self {
-        Self { operations, ..self }
-    }
-}
-
-pub(crate) fn judge<S: Site>(plan: &Plan, outcome: &Outcome<S>) -> Vec<Judgement> {
+pub(crate) fn judge<S: Site>(trial: &Trial, outcome: &Outcome<S>) -> Vec<Judgement> {
     let conclude = |check, finding: Finding| {
-        let explanation = plan.roster().spell(&finding.explanation).into_owned();
+        let explanation = trial.stage.roster.spell(&finding.explanation).into_owned();
         conclude(check, Finding { explanation, ..finding }, &outcome.history)
     };
     if let Some(halt) = &outcome.summary.halt {
@@ -67,11 +28,11 @@ pub(crate) fn judge<S: Site>(plan: &Plan, outcome: &Outcome<S>) -> Vec<Judgement
             if matches!(halt, Halt::Panic { .. }) { Subject::NoPanic } else { Subject::Terminates };
         return vec![conclude(rule, Finding::new(Verdict::Fail, halt.to_string()))];
     }
-    let expected = plan.expect().iter();
+    let expected = trial.expect.iter();
     let expected =
-        expected.map(|check| (Subject::Expected(check.clone()), apply(check, plan, outcome)));
+        expected.map(|check| (Subject::Expected(check.clone()), apply(check, trial, outcome)));
     expected
-        .chain(broken_rules(plan, outcome))
+        .chain(broken_rules(trial, outcome))
         .map(|(check, finding)| conclude(check, finding))
         .collect()
 }
@@ -97,7 +58,7 @@ fn conclude<V: Service>(check: Subject, finding: Finding, history: &[Operation<V
     }
 }
 
-fn apply<S: Site>(check: &Check, plan: &Plan, outcome: &Outcome<S>) -> Finding {
+fn apply<S: Site>(check: &Check, trial: &Trial, outcome: &Outcome<S>) -> Finding {
     let summary = &outcome.summary;
     let timings = || outcome.history.iter().map(|operation| &operation.timing);
     match check {
@@ -108,16 +69,16 @@ fn apply<S: Site>(check: &Check, plan: &Plan, outcome: &Outcome<S>) -> Finding {
         Check::SerialReplay => sequence::serial_replay(outcome),
         Check::Progress => liveness::progress(summary, &mut timings()),
         Check::RecoversWithin(limit) => {
-            liveness::recovers_within(*limit, plan.roster().clients(), summary, &mut timings())
+            liveness::recovers_within(*limit, trial.stage.roster.clients(), summary, &mut timings())
         }
         Check::OutageAtMost(limit) => liveness::outage_at_most(*limit, summary, &mut timings()),
-        Check::Deterministic => deterministic::check(plan),
+        Check::Deterministic => deterministic::check((trial.rerun)(), (trial.rerun)()),
         Check::Invariant(name) => match summary.violations.get(name.as_str()) {
             Some((time, reason)) => Finding::new(Verdict::Fail, format!("at {time}, {reason}")),
             None => Finding::new(Verdict::Pass, "it held throughout"),
         },
         Check::Violates(inner) => {
-            let finding = apply(inner, plan, outcome);
+            let finding = apply(inner, trial, outcome);
             let (verdict, opening) = match finding.verdict {
                 Verdict::Fail => (Verdict::Pass, "as expected: "),
                 Verdict::Pass => (Verdict::Fail, "there is no violation: "),
@@ -129,15 +90,15 @@ fn apply<S: Site>(check: &Check, plan: &Plan, outcome: &Outcome<S>) -> Finding {
 }
 
 /// The rules that keep a run from passing without having tested anything.
-fn broken_rules<S: Site>(plan: &Plan, outcome: &Outcome<S>) -> Vec<(Subject, Finding)> {
+fn broken_rules<S: Site>(trial: &Trial, outcome: &Outcome<S>) -> Vec<(Subject, Finding)> {
     let mut broken = Vec::new();
-    let faults = &plan.scenario().faults;
+    let faults = &trial.stage.faults;
     // A fault that recurs at random is free not to.
     let mut has_fired: Vec<_> = faults.iter().map(|fault| fault.mtbf.is_some()).collect();
     let episodes = &outcome.summary.episodes;
     episodes.iter().for_each(|episode| has_fired[episode.scripted] |= episode.has_struck());
     if let Some(position) = has_fired.iter().position(|fired| !fired) {
-        let (scripted, duration) = (&faults[position], plan.scenario().duration);
+        let (scripted, duration) = (&faults[position], trial.stage.duration);
         let cause = match &scripted.when {
             _ if scripted.at.is_some_and(|at| at > duration) => "its time is after",
             _ if episodes.iter().any(|episode| episode.scripted == position) => {
@@ -152,7 +113,7 @@ fn broken_rules<S: Site>(plan: &Plan, outcome: &Outcome<S>) -> Vec<(Subject, Fin
         broken.push((Subject::FaultsFire, Finding::new(Verdict::Fail, text)));
     }
 
-    let expects_stall = plan.expect().iter().any(|check| {
+    let expects_stall = trial.expect.iter().any(|check| {
         let is_liveness = matches!(
             check.property(),
             Check::Progress | Check::RecoversWithin(_) | Check::OutageAtMost(_)
@@ -160,31 +121,9 @@ fn broken_rules<S: Site>(plan: &Plan, outcome: &Outcome<S>) -> Vec<(Subject, Fin
         is_liveness && check != check.property()
     });
     let has_answer = outcome.history.iter().any(|operation| operation.timing.status == Status::Ok);
-    if plan.roster().clients() > 0 && !has_answer && !expects_stall {
+    if trial.stage.roster.clients() > 0 && !has_answer && !expects_stall {
         let text = "no operation completed; if that is the point, expect `Violates(Progress)`";
         broken.push((Subject::OperationsComplete, Finding::new(Verdict::Fail, text)));
     }
     broken
-}
-
-impl fmt::Display for Subject {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Expected(check) => check.fmt(f),
-            rule => write!(f, "{rule:?}"),
-        }
-    }
-}
-
-impl Serialize for Subject {
-    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        out.collect_str(self)
-    }
-}
-
-impl fmt::Display for Judgement {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}: {}", self.check, self.verdict, self.explanation)?;
-        self.evidence.iter().try_for_each(|line| write!(f, "\n    {line}"))
-    }
 }

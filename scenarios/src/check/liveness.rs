@@ -4,8 +4,8 @@ use backstay_actors::history::{Status, Timing};
 use backstay_actors::{Duration, Episode, Summary, Time};
 
 use super::Verdict;
-use super::judge::Finding;
-use crate::run::Outage;
+use super::finding::Finding;
+use crate::outage::Outage;
 
 type Timings<'a, 'b> = &'a mut dyn Iterator<Item = &'b Timing>;
 

@@ -3,7 +3,9 @@
 mod converged;
 mod deterministic;
 mod durable;
+mod finding;
 mod judge;
+mod judgement;
 pub mod linearizability;
 mod liveness;
 mod ordering;
@@ -11,6 +13,6 @@ pub(crate) mod registers;
 mod sequence;
 mod verdict;
 
-pub use judge::{Judgement, Subject};
-pub(crate) use judge::{judge, judge_linearizable};
+pub(crate) use judge::{Trial, judge, judge_linearizable};
+pub use judgement::{Judgement, Subject};
 pub use verdict::Verdict;

@@ -9,7 +9,7 @@ use backstay_actors::kv::{Answer, Op, Store};
 use rustc_hash::FxHashMap;
 
 use super::Verdict;
-use super::judge::Finding;
+use super::finding::Finding;
 use super::linearizability::{self, Budget, Call, Model, Outcome, RegisterOp};
 use super::registers::{as_store_history, register_key, register_op};
 

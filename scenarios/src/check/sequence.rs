@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Verdict;
 use super::converged::difference;
-use super::judge::Finding;
+use super::finding::Finding;
 
 const UNREPORTED: &str = "no site reported an update's position through `Context::applied`";
 

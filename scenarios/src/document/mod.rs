@@ -90,8 +90,8 @@ impl<'a> Document<'a> {
         let is_all_fields = reach.rest.iter().all(|step| step.parse::<usize>().is_err());
         let (old, new) = match (reach.rest.split_first(), reach.opening) {
             (None, _) => (reach.span, value),
-            (Some((first, inner)), Some(at)) if is_all_fields => {
-                (at..at, format!("{first}: {},", nest(inner)))
+            (Some((first, inner)), Some((at, comma))) if is_all_fields => {
+                (at..at, format!("{comma}{first}: {}", nest(inner)))
             }
             _ if is_all_fields && self.text()[reach.span.clone()] == *"None" => {
                 (reach.span, nest(&reach.rest))

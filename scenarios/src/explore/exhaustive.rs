@@ -29,30 +29,6 @@ const USUAL_LENGTH: u32 = 12;
 /// A search that is estimated to be larger is refused, unless it has a budget.
 const MOST_SCHEDULES: f64 = 1e9;
 
-/// What an exhaustive search covered.
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct Coverage {
-    /// The most deviations that were asked for.
-    pub asked: u32,
-    /// How many schedules have each number of deviations, from none, as far as all were run.
-    pub complete: Vec<u64>,
-    /// How many schedules with the next number were run, before the search stopped.
-    pub partial: u64,
-    /// The kinds of deviation.
-    pub kinds: Vec<FaultKind>,
-    /// How late a delayed message or a copy is, and how long a site stays down.
-    pub length: Duration,
-    /// The time in which deviations can happen.
-    pub window: Duration,
-}
-
-impl Coverage {
-    /// Whether every schedule that was asked for was run.
-    pub fn is_complete(&self) -> bool {
-        self.complete.len() as u64 > u64::from(self.asked)
-    }
-}
-
 struct Deviation {
     /// Its order among a run's openings. A message's fate comes before its sender's crash.
     place: usize,

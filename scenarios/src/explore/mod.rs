@@ -2,9 +2,11 @@
 //!
 //! A run depends only on its number, so the results do not depend on how many threads share them.
 
+mod coverage;
 mod exhaustive;
 mod finding;
 mod generate;
+mod sampled;
 mod searched;
 mod shrink;
 mod tally;
@@ -17,7 +19,7 @@ use backstay_actors::Check;
 use backstay_actors::fault::FaultKind;
 use smol_str::SmolStr;
 
-pub use exhaustive::Coverage;
+pub use coverage::Coverage;
 pub use finding::Finding;
 pub(crate) use searched::Searched;
 pub use tally::Undecided;
@@ -25,11 +27,6 @@ pub use tally::Undecided;
 use crate::check::Verdict;
 use crate::inputs::InputError;
 use crate::{Plan, Shard, pool};
-use generate::Generator;
-use tally::Tally;
-
-/// Runs that one thread takes at a time.
-const BATCH: u64 = 16;
 
 /// How to search.
 #[derive(Clone, Debug)]
@@ -136,7 +133,7 @@ impl Explorer<'_> {
         let search = Search { explorer: self, started: Instant::now() };
         let searched = match self.exhaustive {
             Some(depth) => exhaustive::search(&search, plan, depth, watch)?,
-            None => search.sample(Generator::new(plan)?, watch),
+            None => sampled::search(&search, plan, watch)?,
         };
         let was_interrupted = self.interrupted(1);
         let whole_shard = self.shard.filter(|_| !was_interrupted);
@@ -212,37 +209,6 @@ impl Search<'_> {
         let by_time =
             self.explorer.time.map_or(0.0, |time| self.started.elapsed().div_duration_f64(time));
         Status::Searching { share: share.max(by_time), runs, failed }
-    }
-
-    fn sample(&self, generator: Generator, watch: &mut dyn FnMut(Status)) -> Searched {
-        let Explorer { runs, fail_fast, threads, shard, .. } = *self.explorer;
-        let numbers = shard.unwrap_or(Shard::WHOLE).share(runs);
-        let runs = numbers.end - numbers.start;
-        let run_batch = |batch: u64| {
-            let mut tally = Tally::default();
-            for number in (numbers.start + batch * BATCH..numbers.end).take(BATCH as usize) {
-                if self.is_out_of_time() || (fail_fast && tally.failed() > 0) {
-                    break;
-                }
-                let plan = generator.plan(number);
-                tally.count(&plan, &plan.run());
-            }
-            tally
-        };
-        let mut total = Tally::default();
-        pool::in_order(
-            threads,
-            runs.div_ceil(BATCH),
-            &|| self.is_out_of_time(),
-            run_batch,
-            |tally| {
-                total.append(tally);
-                watch(self.status(total.runs as f64 / runs as f64, total.runs, total.failed()));
-                !(fail_fast && total.failed() > 0)
-            },
-        );
-        let checks = generator.checks().to_vec();
-        Searched { levels: vec![total], checks, kinds: generator.kinds, fail_fast, depths: None }
     }
 }
 

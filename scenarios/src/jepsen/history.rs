@@ -2,8 +2,10 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::cell::{Cell, CellOp};
-use super::operations::{self, Ending, Operation};
-use super::services::{self, Function, Service};
+use super::events::Ending;
+use super::meanings;
+use super::operations::{self, Operation};
+use super::services::{Function, Service};
 use super::text::{Text, TextOp};
 use super::values::Values;
 use crate::check::linearizability::{
@@ -79,17 +81,17 @@ impl History {
 
         let calls = match service {
             Service::CasRegister | Service::Mutex => {
-                Calls::Cell(convert(source, &operations, |it| services::cell_op(it, &values))?)
+                Calls::Cell(convert(source, &operations, |it| meanings::cell_op(it, &values))?)
             }
             Service::Backstay => Calls::Register(convert(source, &operations, |it| {
-                services::register_op(it, &values)
+                meanings::register_op(it, &values)
             })?),
             Service::Kv => {
                 let reads = operations.iter().filter(|it| it.function.is_read());
                 let text =
-                    Text::new(reads.flat_map(|it| services::text(it, &values)).map(Box::from));
+                    Text::new(reads.flat_map(|it| meanings::text(it, &values)).map(Box::from));
                 let calls = convert(source, &operations, |operation| {
-                    let value = services::text(operation, &values)?;
+                    let value = meanings::text(operation, &values)?;
                     Ok(match operation.function {
                         Function::Read => TextOp::Get(text.state_of(&value)),
                         Function::Write => TextOp::Put(text.state_of(&value)),

@@ -15,6 +15,7 @@ mod cell;
 mod events;
 mod export;
 mod history;
+mod meanings;
 mod operations;
 mod services;
 mod text;

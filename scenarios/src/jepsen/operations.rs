@@ -6,26 +6,10 @@ use clojure_reader::edn::Edn;
 use rustc_hash::FxHashMap;
 
 use super::Service;
-use super::events::{self, Event, word};
+use super::events::{self, Ending, Event, TYPES, word};
 use super::services::Function;
 use super::values::{ValueId, Values, abridge};
 use crate::inputs::{InputError, Source, suggest};
-
-/// What is known of a call's effect.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Ending {
-    Ok,
-    Failed,
-    Unknown,
-}
-
-/// The type of each event, and the ending that it reports.
-const TYPES: [(&str, Option<Ending>); 4] = [
-    ("invoke", None),
-    ("ok", Some(Ending::Ok)),
-    ("fail", Some(Ending::Failed)),
-    ("info", Some(Ending::Unknown)),
-];
 
 /// Where an event is. Offsets also serve as ticks, since a file lists events in real-time order.
 #[derive(Clone, Copy, Debug)]

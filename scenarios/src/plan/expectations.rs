@@ -2,7 +2,7 @@
 
 use backstay_actors::{Check, Problem};
 
-use super::known_word;
+use super::validate::known_word;
 use crate::protocol::Configured;
 use crate::schema::Scenario;
 

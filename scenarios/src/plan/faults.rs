@@ -3,11 +3,12 @@
 use backstay_actors::fault::{
     EVERY_SITE, Fault, Scripted, Slowness, TRIGGER_SITE, Tampering, Target, Trigger,
 };
-use backstay_actors::{Duration, Offset, Problem, Roster, SiteId};
+use backstay_actors::{Duration, Offset, Problem, Roster, SiteId, require};
 use rustc_hash::FxHashSet;
 use smol_str::{SmolStr, format_smolstr};
 
-use super::{known_word, positive, probability, require, sites, unknown};
+use super::sites;
+use super::validate::{known_word, positive, probability, unknown};
 use crate::protocol::Protocol;
 use crate::schema::Scenario;
 

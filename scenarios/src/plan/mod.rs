@@ -4,8 +4,13 @@ mod expectations;
 mod faults;
 mod network;
 mod outages;
+mod refusal;
 mod regions;
+mod running;
+#[cfg(feature = "serve")]
+mod serving;
 mod sites;
+mod validate;
 mod workload;
 
 use std::path::Path;
@@ -14,10 +19,11 @@ use std::sync::Arc;
 use backstay_actors::fault::FaultKind;
 use backstay_actors::setup::Stage;
 use backstay_actors::trace::{Filter, Recording};
-use backstay_actors::{Check, Duration, Problem, Roster, Setting, SiteId, require};
+use backstay_actors::{Check, Duration, Problem, Roster, Setting};
 use smol_str::SmolStr;
 
-use crate::inputs::{InputError, suggest};
+pub use refusal::Refusal;
+
 use crate::protocol::{Configured, Protocol};
 use crate::schema::{Latency, Scenario};
 
@@ -30,27 +36,16 @@ pub struct Plan {
     name: SmolStr,
     scenario: Scenario,
     protocol: Protocol,
-    pub(crate) configured: Configured,
+    configured: Configured,
     pub(crate) stage: Stage,
     expect: Vec<Check>,
     beat: Duration,
     has_read_files: bool,
 }
 
-/// Why a scenario cannot become a plan.
-#[derive(Debug, thiserror::Error)]
-pub enum Refusal {
-    /// The fault is in the scenario.
-    #[error("{}: {}; {}", .0.path, .0.message, .0.hint)]
-    Scenario(#[from] Problem),
-    /// The fault is inside a file that it names.
-    #[error(transparent)]
-    File(InputError),
-}
-
 impl Plan {
     /// Checks a scenario. The files that it names are relative to `folder`.
-    pub fn new(
+    pub(crate) fn new(
         name: &str,
         mut scenario: Scenario,
         protocol: &Protocol,
@@ -85,7 +80,8 @@ impl Plan {
         faults::validate(&scenario, &roster, protocol)?;
         let expect = expectations::resolve(&scenario, &configured)?;
         if let Some(focus) = &scenario.focus {
-            validate_filter(focus, &roster, protocol).map_err(|problem| problem.within("focus"))?;
+            validate::filter(focus, &roster, protocol)
+                .map_err(|problem| problem.within("focus"))?;
         }
 
         let promised = expect.iter().filter_map(|check| match check.property() {
@@ -125,15 +121,6 @@ impl Plan {
         let mut scenario = self.scenario.clone();
         change(&mut scenario);
         Self::new(&self.name, scenario, &self.protocol, Path::new(""))
-    }
-
-    /// The same plan with no faults, and with these checks.
-    #[cfg(feature = "serve")]
-    pub(crate) fn stripped(mut self, expect: Vec<Check>) -> Self {
-        self.scenario.faults.clear();
-        self.stage.faults.clear();
-        self.stage.invariants.clear();
-        Self { expect, ..self }
     }
 
     /// The scenario's bundled name, or its file's name without the ending.
@@ -192,71 +179,11 @@ impl Plan {
 
     /// Refuses a filter that names a site or a kind that this world does not have.
     pub fn validate_filter(&self, filter: &Filter) -> Result<(), Problem> {
-        validate_filter(filter, self.roster(), &self.protocol)
+        validate::filter(filter, self.roster(), &self.protocol)
     }
 
     /// The region of each client, or else the name of its home site.
     pub fn client_regions(&self) -> Vec<SmolStr> {
         regions::of_actors(&self.scenario, self.roster()).split_off(self.roster().sites() as usize)
-    }
-}
-
-fn validate_filter(filter: &Filter, roster: &Roster, protocol: &Protocol) -> Result<(), Problem> {
-    if let Some(name) = filter.sites.iter().find(|name| roster.find(name).is_none()) {
-        return Err(unknown(
-            "sites",
-            "site",
-            name,
-            roster.actors().map(|actor| roster.name(actor)),
-        ));
-    }
-    let known = [protocol.kinds(), backstay_actors::trace::Category::names()].concat();
-    filter.kinds.iter().try_for_each(|kind| known_word("kinds", "message kind", kind, &known))?;
-    let is_empty = filter.until.is_some_and(|until| until <= filter.since);
-    require(!is_empty, "until", "the window ends before it begins", "put `until` after `since`")
-}
-
-fn unknown(
-    path: &str,
-    noun: &str,
-    word: &str,
-    known: impl IntoIterator<Item = impl AsRef<str>>,
-) -> Problem {
-    Problem::new(path, format!("unknown {noun} `{word}`"), suggest(word, known)).at_text(word)
-}
-
-fn known_word(path: &str, noun: &str, word: &str, known: &[&str]) -> Result<(), Problem> {
-    if known.contains(&word) { Ok(()) } else { Err(unknown(path, noun, word, known)) }
-}
-
-fn probability(path: &str, value: Option<f64>) -> Result<(), Problem> {
-    match value {
-        Some(value) if !(0.0..=1.0).contains(&value) => {
-            let hint = "write a fraction from 0 to 1, such as 0.015 for 1.5%";
-            Err(Problem::new(path, format!("{value} is not a probability"), hint))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn positive(path: &str, time: Option<Duration>) -> Result<(), Problem> {
-    require(time != Some(Duration::ZERO), path, "this time cannot be zero", "make it longer")
-}
-
-/// The one site of that name.
-fn site_named(path: &str, name: &str, roster: &Roster) -> Result<SiteId, Problem> {
-    let sites = (0..roster.sites()).map(|site| roster.name(SiteId(site)));
-    let site = roster.find(name).filter(|site| site.0 < roster.sites());
-    site.ok_or_else(|| unknown(path, "site", name, sites))
-}
-
-impl From<Refusal> for InputError {
-    fn from(refusal: Refusal) -> Self {
-        match refusal {
-            Refusal::Scenario(Problem { path, message, hint, .. }) => {
-                Self::new(format!("{path}: {message}")).hint(hint)
-            }
-            Refusal::File(error) => error,
-        }
     }
 }

@@ -1,10 +1,10 @@
 //! The links of the healthy network.
 
 use backstay_actors::network::{Delay, Link, Network, Regions};
-use backstay_actors::{Problem, Roster, SiteId};
+use backstay_actors::{Problem, Roster, SiteId, require};
 use smol_str::SmolStr;
 
-use super::{probability, require, site_named};
+use super::validate::{probability, site_named};
 use crate::schema::{LinkSpec, NetworkSpec};
 
 const MOST_SPECIAL_LINKS: usize = 1_000_000;

@@ -7,7 +7,8 @@ use backstay_actors::fault::{Fault, FaultKind, Scripted};
 use backstay_actors::{Duration, Problem, Roster, SiteId, require};
 use smol_str::SmolStr;
 
-use super::{Refusal, unknown};
+use super::Refusal;
+use super::validate::unknown;
 use crate::inputs::outages::OutageLog;
 use crate::schema::{OutageSpec, Scenario};
 
@@ -18,13 +19,8 @@ pub(super) fn resolve(
     folder: &Path,
 ) -> Result<(), Refusal> {
     let Some(spec) = scenario.outages.take() else { return Ok(()) };
-    let log = OutageLog::read(&folder.join(&spec.file)).map_err(|error| match error.place {
-        Some(_) => Refusal::File(error),
-        None => {
-            Problem::new("outages.file", error.message, "the path is relative to the scenario file")
-                .into()
-        }
-    })?;
+    let log = OutageLog::read(&folder.join(&spec.file))
+        .map_err(|error| Refusal::of_file("outages.file", error))?;
     let faults = replay(&spec, &log, roster, scenario.duration);
     scenario.faults.extend(faults.map_err(|problem| problem.within("outages"))?);
     Ok(())

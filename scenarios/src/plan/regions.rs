@@ -7,7 +7,8 @@ use backstay_actors::{Duration, Problem, Roster, SiteId};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::{Refusal, sites, unknown};
+use super::validate::unknown;
+use super::{Refusal, sites};
 use crate::inputs::InputError;
 use crate::inputs::latency::{LatencyTable, round_trip_ms_between};
 use crate::schema::{Latency, Scenario};
@@ -148,10 +149,7 @@ fn from_file(
         let hint = error.hint.as_deref().unwrap_or("paths are relative to the scenario file");
         Problem::new(path, error.message, hint)
     };
-    let file = LatencyTable::read(path).map_err(|error| match error.place {
-        Some(_) => Refusal::File(error),
-        None => blame(LATENCY, error).into(),
-    })?;
+    let file = LatencyTable::read(path).map_err(|error| Refusal::of_file(LATENCY, error))?;
     if is_one_way && !file.is_measured() {
         let message = "this file gives distances, and not one-way delays";
         return Err(Problem::new(LATENCY, message, "use `File`").into());

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use backstay_actors::random::{Purpose, Seed};
 use backstay_actors::setup::Hardware;
-use backstay_actors::{Offset, Problem, Roster, SiteId, Time, limits};
+use backstay_actors::{Offset, Problem, Roster, SiteId, Time, limits, require};
 use rand::RngExt;
 use rustc_hash::FxHashSet;
 use smol_str::{SmolStr, format_smolstr};
 
-use super::require;
 use crate::schema::{Scenario, SiteSpec};
 
 const LONGEST_NAME: usize = 100;

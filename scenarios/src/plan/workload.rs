@@ -3,9 +3,12 @@
 use std::path::Path;
 
 use backstay_actors::setup::{Arrivals, Pace};
-use backstay_actors::{Duration, Popularity, Problem, Roster, Setting, Shares, SiteId, limits};
+use backstay_actors::{
+    Duration, Popularity, Problem, Roster, Setting, Shares, SiteId, limits, require,
+};
 
-use super::{Refusal, positive, require, site_named, sites};
+use super::validate::{positive, site_named};
+use super::{Refusal, sites};
 use crate::Protocol;
 use crate::inputs::ycsb::Ycsb;
 use crate::schema::{ArrivalSpec, Scenario, WorkloadSpec};
@@ -23,13 +26,8 @@ pub(super) fn inline_ycsb(
     let is_alone = spec.mix.is_none() && spec.popularity.is_none() && spec.script.is_empty();
     let hint = "remove `mix`, `popularity` and `script`";
     require(is_alone, "workload.ycsb", "the requests are given twice", hint)?;
-    let ycsb = Ycsb::read(&folder.join(&file)).map_err(|error| match error.place {
-        Some(_) => Refusal::File(error),
-        None => {
-            let hint = error.hint.unwrap_or_else(|| "paths are relative to the scenario".into());
-            Problem::new("workload.ycsb", error.message, hint).into()
-        }
-    })?;
+    let ycsb = Ycsb::read(&folder.join(&file))
+        .map_err(|error| Refusal::of_file("workload.ycsb", error))?;
     spec.keys = spec.keys.or(ycsb.records);
     let shares = Shares { records: spec.key_count(), ..ycsb.shares };
     spec.mix = Some(protocol.mix_of(shares).ok_or_else(|| {

@@ -1,22 +1,18 @@
 //! Running a plan, and what comes of it.
 
 mod history;
-#[cfg(feature = "serve")]
-mod served;
-mod statistics;
+mod hosted;
 
 use std::any::Any;
 
 use backstay_actors::history::Operation;
-use backstay_actors::setup::Stage;
-use backstay_actors::trace::{Entry, Filter, Opening, Recording, Trace};
-use backstay_actors::{Host, Inspect, Site, SiteId, Summary, Time};
+use backstay_actors::trace::{Entry, Opening, Trace};
+use backstay_actors::{Site, SiteId, Summary, Time};
 
 pub use history::History;
-pub use statistics::{Latencies, Outage, Statistics};
+pub(crate) use hosted::{Brief, Hosts};
 
-use crate::Plan;
-use crate::check::{Judgement, Verdict, judge};
+use crate::check::{Judgement, Verdict};
 
 /// Which host runs a plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,67 +83,5 @@ impl Report {
         let unmet = self.judgements.iter().filter(|judgement| judgement.verdict != Verdict::Pass);
         let unmet: Vec<_> = unmet.map(Judgement::to_string).collect();
         assert!(unmet.is_empty(), "{}", unmet.join("\n"));
-    }
-}
-
-impl Plan {
-    /// Runs in virtual time, with no trace.
-    pub fn run(&self) -> Report {
-        self.start(Recording::default(), Timebase::Virtual).finish()
-    }
-
-    /// Runs in virtual time, keeping the digest and the entries that pass `filter`.
-    pub fn run_traced(&self, filter: Filter) -> Report {
-        let recording = Recording { trace: Some(filter), digest: true, ..Recording::default() };
-        self.start(recording, Timebase::Virtual).finish()
-    }
-
-    /// Begins a run that a debugger steps and looks inside.
-    pub fn inspect(&self) -> Box<dyn Inspect> {
-        self.protocol().inspect(self)
-    }
-
-    /// Begins a run that the caller advances.
-    pub fn start(&self, recording: Recording, timebase: Timebase) -> Box<dyn Run + '_> {
-        self.protocol().start(self, Stage { recording, ..self.stage.clone() }, timebase)
-    }
-}
-
-pub(crate) struct Hosted<'a, S: Site> {
-    pub(crate) plan: &'a Plan,
-    pub(crate) host: Box<dyn Host<S>>,
-}
-
-impl<S: Site> Run for Hosted<'_, S> {
-    fn advance(&mut self) -> bool {
-        self.host.advance()
-    }
-
-    fn now(&self) -> Time {
-        self.host.now()
-    }
-
-    fn take_trace(&mut self) -> Vec<Entry> {
-        self.host.take_trace()
-    }
-
-    fn take_openings(&mut self) -> Vec<Opening> {
-        self.host.take_openings()
-    }
-
-    fn finish(mut self: Box<Self>) -> Report {
-        while self.advance() {}
-        let (trace, openings) = (Trace(self.take_trace()), self.take_openings());
-        let outcome = self.host.finish();
-        let judgements = judge(self.plan, &outcome);
-        let history = Box::new(outcome.history);
-        Report {
-            judgements,
-            summary: outcome.summary,
-            history,
-            trace,
-            openings,
-            sites: Box::new(outcome.running),
-        }
     }
 }

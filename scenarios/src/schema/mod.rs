@@ -126,7 +126,7 @@ pub(crate) fn dialect() -> ron::Options {
 
 impl<C: part::Value, M: part::Value, R: part::Value> Scenario<C, M, R> {
     /// The same scenario, with the protocol's types hidden.
-    pub fn erase(self) -> Scenario {
+    pub(crate) fn erase(self) -> Scenario {
         Scenario {
             protocol: self.protocol,
             config: self.config.map(Part::new),

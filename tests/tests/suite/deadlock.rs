@@ -3,7 +3,7 @@
 use backstay::Explorer;
 use backstay::actors::{Check, Duration};
 use backstay::protocols::deadlock::{ABORT, KEPT, RESTARTS};
-use backstay::scenarios::run::Statistics;
+use backstay::scenarios::statistics::Statistics;
 
 use crate::plan;
 use crate::scenario_files::refused;

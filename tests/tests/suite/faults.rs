@@ -104,6 +104,16 @@ fn a_cut_is_judged_when_a_message_leaves_and_when_it_is_due() {
 }
 
 #[test]
+fn overlapping_isolations_each_count_a_hit_and_end_alone() {
+    let fields = r#"faults: [(fault: Isolate("b"), lasting: "1ms"), (fault: Isolate("b"), lasting: "50ms"),
+        (fault: Isolate("a"), lasting: "1ms"), (fault: Isolate("c"))]"#;
+    let cues = r#"(0, "0ms", Send(1, 0)), (0, "5ms", Send(1, 1)), (0, "60ms", Send(1, 2))"#;
+    let episodes = show(cues, fields).run().summary.episodes;
+    assert_eq!(episodes.iter().map(|one| one.hits).collect::<Vec<_>>(), [1, 2, 1, 0]);
+    assert_eq!(lines(cues, fields).last().unwrap(), "70ms a -> b Ping(2)");
+}
+
+#[test]
 fn sites_that_a_partition_leaves_out_form_a_group() {
     let cues = r#"(0, "0ms", Send(1, 0)), (1, "0ms", Send(2, 1))"#;
     let fields = r#"faults: [(fault: Partition([["a"]]))]"#;

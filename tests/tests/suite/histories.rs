@@ -198,6 +198,19 @@ fn a_counter_that_falls_is_caught_among_many_timeouts() {
 }
 
 #[test]
+fn a_stale_read_is_caught_among_timeouts_of_every_kind() {
+    let recipe =
+        Recipe { mix: [6, 3, 1, 2, 1, 2], timeouts: 0.005, ..Recipe::reads_and_writes(20_000) };
+    let mut history = recipe.generate(0);
+    let read = plant_stale_read(&mut history, 1_000);
+    let budget = Budget { steps: 20_000_000, ..Budget::default() };
+    let Outcome::Violated(violation) = check_registers(&history, budget) else {
+        panic!("there is no proof");
+    };
+    assert_eq!(violation.culprit, read);
+}
+
+#[test]
 fn a_spent_budget_gives_no_verdict() {
     let history = Recipe { mix: EVERY_KIND, ..Recipe::reads_and_writes(1_000) }.generate(1);
     let few_steps = check_registers(&history, Budget { steps: 100, ..Budget::default() });

@@ -2,7 +2,7 @@
 
 use backstay::Plan;
 use backstay::actors::Duration;
-use backstay::scenarios::run::Statistics;
+use backstay::scenarios::statistics::Statistics;
 use backstay_tests::data_folder;
 
 fn load(name: &str) -> Plan {

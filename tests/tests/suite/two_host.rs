@@ -1,6 +1,6 @@
 use backstay::actors::Duration;
 use backstay::actors::fault::{Fault, Scripted, Slowness, Tampering};
-use backstay::scenarios::run::Statistics;
+use backstay::scenarios::statistics::Statistics;
 use backstay::{Explorer, Verdict};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

@@ -1,4 +1,4 @@
-use backstay::scenarios::run::Statistics;
+use backstay::scenarios::statistics::Statistics;
 
 use crate::plan;
 

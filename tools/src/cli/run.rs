@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use backstay_actors::trace::Recording;
 use backstay_actors::{Duration, Halt, limits};
-use backstay_scenarios::run::{Statistics, Timebase};
+use backstay_scenarios::run::Timebase;
+use backstay_scenarios::statistics::Statistics;
 
 use super::Failure;
 use super::progress::Progress;

@@ -6,7 +6,8 @@ use backstay_actors::Time;
 use backstay_actors::history::Timing;
 use backstay_actors::trace::{Entry, Filter, Recording};
 use backstay_scenarios::check::Judgement;
-use backstay_scenarios::run::{Latencies, Statistics, Timebase};
+use backstay_scenarios::run::Timebase;
+use backstay_scenarios::statistics::{Latencies, Statistics};
 use maud::html;
 
 use super::charts::{Bar, Plot, Series, bars};

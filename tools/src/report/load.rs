@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use backstay_scenarios::run::Statistics;
+use backstay_scenarios::statistics::Statistics;
 use serde_json::Value;
 
 use super::{run, write_judgements};

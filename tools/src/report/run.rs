@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use backstay_actors::fault::Fault;
 use backstay_actors::{Duration, Episode, Time};
-use backstay_scenarios::run::{Latencies, Statistics};
+use backstay_scenarios::statistics::{Latencies, Statistics};
 use serde_json::{Value, json};
 
 use super::{counted, write_judgements, write_wrapped};

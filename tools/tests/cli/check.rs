@@ -71,6 +71,13 @@ fn every_spelling_of_a_history_gives_the_same_verdict() {
         json.join("\n"),
         format!("[main] INFO jepsen.core - starting\n{log}3 workers are done\n"),
         bare.replace(' ', "\t"),
+        format!("Run 7 (etcd)\n2027, all ok\n\n{STALE}"),
+        format!("// exported\n[{}]", json.join(",").replace("\"type\"", "\"Type \"")),
+        format!(
+            "7 January\nProcess;Type;F;Value\n{}\n;;;",
+            bare.replace(' ', ";").replace(':', "")
+        ),
+        format!("process,type,f,value\n{}", bare.replace(' ', ",").replace("0,", "p0,")),
     ] {
         let (status, printed) = check(&history, "cas-register");
         assert_eq!(status, 1, "{history}\n{printed}");
@@ -124,6 +131,8 @@ fn bad_input_is_an_error_with_its_cause_and_line() {
         (STALE.replace(":ok, :f :read", ":ok, :f :write"), "on line 5", "history:6:"),
         (STALE.replace(":ok", ":invoke"), "still has a call open", "history:2:"),
         (STALE.replace(":invoke", ":ok"), "no call to complete", "history:1:"),
+        (STALE.replace(":f :read", ":f :read, :F :write"), "`f` twice", "history:5:"),
+        ("0 :invok :write 1\n".to_owned(), "not a type", "history:1:"),
         (STALE.replace(":write", ":cas"), "[expected new]", "history:1:"),
         (STALE[..STALE.len() - 10].to_owned(), "cut short", "history:6:"),
         (format!("[{STALE}"), "cut short", "history:6:"),

@@ -14,8 +14,9 @@ use backstay_actors::history::{Operation, Status};
 use backstay_actors::kv::{Answer, Mix, Op, Store};
 use backstay_actors::{Check, Duration, Key, Time};
 use backstay_scenarios::check::{Judgement, Subject};
-use backstay_scenarios::run::{History, Statistics};
+use backstay_scenarios::run::History;
 use backstay_scenarios::schema::{Part, StepSpec, WorkloadSpec};
+use backstay_scenarios::statistics::Statistics;
 
 use super::Failure;
 use crate::output::{print_json, require_writable, unless_reader_left, write_file};

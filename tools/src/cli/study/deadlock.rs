@@ -3,7 +3,7 @@
 use backstay_protocols::deadlock::{ABORT, RESTARTS, Strategy};
 use backstay_scenarios::check::Verdict;
 use backstay_scenarios::compare::Estimate;
-use backstay_scenarios::run::Statistics;
+use backstay_scenarios::statistics::Statistics;
 use backstay_scenarios::{Plan, pool};
 use clap::Args;
 use indicatif::ProgressBar;

@@ -1,6 +1,9 @@
+mod reach;
+
 use std::hash::Hash;
 
 use super::Model;
+use reach::Reach;
 
 /// The model of one integer that is absent at first.
 #[derive(Clone, Copy, Debug, Default)]
@@ -115,7 +118,7 @@ impl Model for Register {
         }
     }
 
-    /// A counter that only grows cannot be seen to have fallen.
+    /// Arithmetic with unknown results reaches only a few narrow bands of values.
     fn rules_out(&self, start: &Option<i64>, others: &[&RegisterOp], goal: &RegisterOp) -> bool {
         let seen = match *goal {
             RegisterOp::Read(seen) | RegisterOp::Cas { outcome: CasOutcome::Found(seen), .. } => {
@@ -125,33 +128,11 @@ impl Model for Register {
             RegisterOp::Add { amount, result: Some(result) } => result.wrapping_sub(amount),
             _ => return false,
         };
-        lowest_reachable(start.unwrap_or(0), others).is_some_and(|lowest| seen < lowest)
+        Reach::new(start.unwrap_or(0), others).is_some_and(|reach| !reach.may_include(seen))
     }
 
     #[inline]
     fn signature(&self, op: &RegisterOp) -> Option<impl Eq + Hash> {
         Some(*op)
     }
-}
-
-/// A floor under the values that `ops` can lead to, unless their arithmetic might shrink or wrap.
-fn lowest_reachable(start: i64, ops: &[&RegisterOp]) -> Option<i64> {
-    let (mut lowest, mut highest, mut sum, mut product) = (start, start, 0_i64, 1_i64);
-    for op in ops {
-        match **op {
-            RegisterOp::Read(_) | RegisterOp::Cas { outcome: CasOutcome::Found(_), .. } => {}
-            RegisterOp::Write(new) => {
-                let new = new.unwrap_or(0);
-                (lowest, highest) = (lowest.min(new), highest.max(new));
-            }
-            RegisterOp::Cas { new, .. } => (lowest, highest) = (lowest.min(new), highest.max(new)),
-            RegisterOp::Add { amount: amount @ 0.., .. } => sum = sum.checked_add(amount)?,
-            RegisterOp::Multiply { factor: factor @ 1.., .. } => {
-                product = product.checked_mul(factor)?;
-            }
-            RegisterOp::Add { .. } | RegisterOp::Multiply { .. } => return None,
-        }
-    }
-    highest.checked_add(sum)?.checked_mul(product)?;
-    (lowest >= 0 || product == 1).then_some(lowest)
 }

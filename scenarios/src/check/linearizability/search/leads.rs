@@ -2,7 +2,7 @@
 
 use super::super::Model;
 use super::calls::{Facts, Fingerprint, fingerprint};
-use super::moves::Position;
+use super::position::Position;
 
 /// How many states back from a call a way to it is looked for.
 const LONGEST_WAY: usize = 24;

@@ -19,13 +19,15 @@ mod calls;
 mod leads;
 mod moves;
 mod nodes;
+mod position;
 
 use super::history::Entry;
 use super::{Budget, Model};
 use agenda::{Agenda, Task};
 use calls::Calls;
-use moves::{Move, Position, Ranker};
+use moves::{Move, Ranker};
 use nodes::{Draft, Nodes, Pending};
+use position::Position;
 
 /// Why a search stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
