@@ -39,6 +39,12 @@ impl InputError {
         self.hint = Some(hint.into());
         self
     }
+
+    /// An error that has no position yet takes this one.
+    #[must_use]
+    pub fn or_at(self, place: Option<Box<Place>>) -> Self {
+        Self { place: self.place.or(place), ..self }
+    }
 }
 
 impl fmt::Display for InputError {
@@ -57,13 +63,15 @@ pub fn suggest(word: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> 
     const CLOSE: f64 = 0.5;
 
     let known: Vec<_> = known.into_iter().take(COMPARED).collect();
-    let word: String = word.to_lowercase().chars().take(100).collect();
+    // The distance takes memory for the product of the two lengths.
+    let opening = |text: &str| text.chars().take(100).collect::<String>().to_lowercase();
+    let word = opening(word);
     let closest = known
         .iter()
         .rev()
         .map(|name| {
             let name = name.as_ref();
-            (strsim::normalized_damerau_levenshtein(&word, &name.to_lowercase()), name)
+            (strsim::normalized_damerau_levenshtein(&word, &opening(name)), name)
         })
         .max_by(|a, b| a.0.total_cmp(&b.0));
     match closest {

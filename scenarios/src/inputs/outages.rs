@@ -62,11 +62,7 @@ impl OutageLog {
 
         let (mut hosts, mut outages) = (IndexSet::new(), Vec::new());
         for (row, times) in table.rows().zip(times.chunks(fields.len())) {
-            let name = row.get(site).name()?;
-            if name.eq_ignore_ascii_case("total") {
-                continue;
-            }
-            let host = hosts.insert_full(name).0;
+            let host = hosts.insert_full(row.get(site).name()?).0;
             let down = start
                 + times[0]
                     .ok_or_else(|| row.get(down).error("the time of the failure is missing"))?;

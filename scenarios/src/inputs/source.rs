@@ -3,7 +3,7 @@ use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
-use super::{InputError, Place};
+use super::{InputError, Place, title};
 
 /// The text of one input file, under the name that errors give it.
 #[derive(Clone, Debug)]
@@ -23,8 +23,14 @@ impl Source {
     /// Reads a file of at most `limit_mib` MiB: UTF-8, or UTF-16 with a byte-order mark.
     pub fn read(path: &Path, limit_mib: u64) -> Result<Self, InputError> {
         let name = path.display().to_string();
-        let unreadable = |error| InputError::new(format!("cannot read {name}: {error}"));
-        let too_large = || InputError::new(format!("{name} is past the limit of {limit_mib} MiB"));
+        let unreadable = |error| {
+            InputError::new(format!("cannot read {name}: {error}"))
+                .hint("give the path of a file that you may read")
+        };
+        let too_large = || {
+            InputError::new(format!("{name} is past the limit of {limit_mib} MiB"))
+                .hint("use a part of it")
+        };
         let limit = limit_mib << 20;
 
         let file = File::open(path).map_err(unreadable)?;
@@ -45,35 +51,19 @@ impl Source {
         Ok(source)
     }
 
-    /// RON or JSON with any title above it blanked, so that all else keeps its line and column.
-    /// The title ends at the first line that opens a value, such as `Scenario(` or `{`.
+    /// The bytes of a RON or JSON value, without a title above it or a Markdown fence around it.
+    pub(super) fn body(&self) -> Range<usize> {
+        title::body(&self.text)
+    }
+
+    /// RON with its title and fence blanked, so that all else keeps its line and column.
     #[must_use]
-    pub fn without_title(mut self) -> Self {
-        let has_scenario = self.text.lines().any(|line| line.starts_with("Scenario("));
-        let opens_value = |line: &str| {
-            let line = line.trim_start();
-            let opens_any = line.trim_start_matches(char::is_alphabetic).starts_with(['(', '{'])
-                || line.starts_with("Scenario (")
-                || line.trim_end() == "Scenario";
-            ["Scenario(", "#![", "/*"].iter().any(|opening| line.starts_with(opening))
-                || (opens_any && !has_scenario)
-        };
-        let above = self.text.split_inclusive('\n').take_while(|line| !opens_value(line));
-        let title: Vec<_> = above.collect();
-        let length: usize = title.iter().map(|line| line.len()).sum();
-        // A field is no part of a title, so the file has some other fault.
-        let is_field = |line: &&str| {
-            !line.trim_start().starts_with("//")
-                && line.contains(':')
-                && line.trim_end().ends_with([',', '['])
-        };
-        if length < self.text.len() && !title.iter().any(is_field) {
-            let blank = |line: &&str| match line.trim_start().starts_with("//") {
-                true => line.to_string(),
-                false => " ".repeat(line.len() - 1) + "\n",
-            };
-            let blanked: String = title.iter().map(blank).collect();
-            self.text.replace_range(..length, &blanked);
+    pub(crate) fn without_title(mut self) -> Self {
+        let body = self.body();
+        for outside in [0..body.start, body.end..self.text.len()] {
+            let blank = |byte| if byte == b'\n' { '\n' } else { ' ' };
+            let blanked: String = self.text[outside.clone()].bytes().map(blank).collect();
+            self.text.replace_range(outside, &blanked);
         }
         self
     }
@@ -84,14 +74,15 @@ impl Source {
 
         let text = &self.text;
         let start = text.floor_char_boundary(span.start);
-        let line_start = text[..start].rfind('\n').map_or(0, |at| at + 1);
+        let line_break = if text.contains('\n') { '\n' } else { '\r' };
+        let line_start = text[..start].rfind(line_break).map_or(0, |at| at + 1);
         let line_end = text[start..].find(['\r', '\n']).map_or(text.len(), |at| start + at);
         let from = text.floor_char_boundary(start.saturating_sub(CONTEXT)).max(line_start);
         let to = text.floor_char_boundary(start + CONTEXT).min(line_end);
         let end = text.floor_char_boundary(span.end).clamp(start, to);
         let place = Place {
             file: self.name.clone(),
-            line: text[..start].matches('\n').count() + 1,
+            line: text[..start].matches(line_break).count() + 1,
             column: text[line_start..start].chars().count() + 1,
             excerpt: text[from..to].to_owned(),
             highlight: start - from..end - from,
@@ -99,11 +90,33 @@ impl Source {
         InputError { place: Some(Box::new(place)), ..InputError::new(message) }
     }
 
+    /// Places an error of a JSON parser, which counts lines from byte `start` of this text, and
+    /// columns in bytes.
+    pub fn json_error(
+        &self,
+        start: usize,
+        (line, column): (usize, usize),
+        error: &dyn std::error::Error,
+    ) -> InputError {
+        let at = self.line_start(start, line) + column.saturating_sub(1);
+        let message = error.to_string();
+        self.error(at..at, message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause))
+    }
+
     /// The byte offset of a line and a character column, both from 1.
-    pub fn offset(&self, line: usize, column: usize) -> usize {
-        let lines = self.text.split_inclusive('\n');
-        let start: usize = lines.take(line.saturating_sub(1)).map(str::len).sum();
+    pub(crate) fn offset(&self, line: usize, column: usize) -> usize {
+        self.offset_from(0, line, column)
+    }
+
+    /// As [`offset`](Self::offset), with lines counted from byte `start`.
+    pub(super) fn offset_from(&self, start: usize, line: usize, column: usize) -> usize {
+        let start = self.line_start(start, line);
         let within = self.text[start..].char_indices().nth(column.saturating_sub(1));
         within.map_or(self.text.len(), |(at, _)| start + at)
+    }
+
+    fn line_start(&self, start: usize, line: usize) -> usize {
+        let above = self.text[start..].split_inclusive('\n').take(line.saturating_sub(1));
+        start + above.map(str::len).sum::<usize>()
     }
 }

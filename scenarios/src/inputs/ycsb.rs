@@ -7,7 +7,7 @@ use backstay_actors::{Popularity, Shares};
 
 use super::{InputError, Source, suggest};
 
-const LARGEST_MIB: u64 = 1;
+const LIMIT_MIB: u64 = 1;
 /// YCSB's constant for both of its skewed distributions.
 const EXPONENT: f64 = 0.99;
 const PROPORTIONS: [&str; 5] = [
@@ -25,23 +25,23 @@ const DISTRIBUTIONS: [(&str, Popularity); 3] = [
 
 /// What a YCSB file says that bears on a scenario. The rest, such as field lengths, does not.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Ycsb {
+pub(crate) struct Ycsb {
     /// The proportions of the operations, in millionths.
-    pub shares: Shares,
+    pub(crate) shares: Shares,
     /// `requestdistribution`
-    pub popularity: Popularity,
+    pub(crate) popularity: Popularity,
     /// `recordcount`
-    pub records: Option<u32>,
+    pub(crate) records: Option<u32>,
     /// `threadcount`
-    pub threads: Option<u32>,
+    pub(crate) threads: Option<u32>,
     /// `target`, in operations a second.
-    pub target: Option<u32>,
+    pub(crate) target: Option<u32>,
 }
 
 impl Ycsb {
     /// Reads a file. What it leaves out has YCSB's default.
-    pub fn read(path: &Path) -> Result<Self, InputError> {
-        let source = Source::read(path, LARGEST_MIB)?;
+    pub(crate) fn read(path: &Path) -> Result<Self, InputError> {
+        let source = Source::read(path, LIMIT_MIB)?;
         let mut weights = [950_000, 50_000, 0, 0, 0];
         let (mut popularity, mut longest_scan) = (Popularity::Uniform, 1000);
         let (mut records, mut threads, mut target, mut is_ycsb) = (None, None, None, false);
@@ -109,7 +109,7 @@ fn properties(text: &str) -> impl Iterator<Item = (String, &str, Range<usize>)> 
         let is_title = !setting.contains(['=', ':'])
             && !value.contains(|it: char| it.is_ascii_digit())
             && value.trim().contains(' ');
-        (!is_title)
-            .then(|| (name.to_lowercase(), value.trim_start_matches(is_separator), start..end))
+        let value = value.trim_start_matches(is_separator).trim_matches(['"', '\'']);
+        (!is_title).then(|| (name.to_lowercase(), value, start..end))
     })
 }

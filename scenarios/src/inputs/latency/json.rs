@@ -2,65 +2,51 @@
 
 use std::fmt;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
+use serde::Deserialize;
+use serde::de::{Deserializer, Error, IgnoredAny, MapAccess, Visitor};
 
 use super::measurements::{Measurements, Samples};
 use super::regions::Regions;
-use crate::inputs::table::{MILLISECONDS, parse_quantity};
-use crate::inputs::{InputError, Source};
+use crate::inputs::table::{MILLISECONDS, is_no_figure, parse_quantity};
+use crate::inputs::{InputError, Source, data};
 
 const SHAPE: &str = r#"a latency file in JSON looks like {"oslo": {"tokyo": 230.5}}"#;
 
+#[derive(Deserialize)]
+struct Wrapped<T> {
+    data: Entries<Entries<T>>,
+}
+
+/// An object's members in order and with repeats, which a map would drop.
+struct Entries<T>(Vec<(String, T)>);
+
+/// Milliseconds, or zero for no figure.
+struct RoundTrip(f64);
+
 pub(super) fn read(source: &Source, regions: &mut Regions) -> Result<Measurements, InputError> {
-    let mut senders = entries(source, &source.text)?;
-    if let Some((_, data)) = senders.iter().find(|(key, _)| key == "data") {
-        senders = entries(source, data.get())?;
-    }
+    // A region may be called `data` too, but its members are not objects.
+    let senders = match data::read::<Wrapped<IgnoredAny>>(source) {
+        Ok(_) => data::read(source).map(|Wrapped { data }| data),
+        Err(_) => data::read(source),
+    };
+    let Entries(senders) = senders.map_err(|error| error.hint(SHAPE))?;
     let indexes: Vec<_> = senders.iter().map(|(name, _)| regions.intern(name)).collect();
     let mut samples = Samples::default();
-    for ((_, receivers), from) in senders.iter().zip(indexes) {
-        for (to, figure) in entries(source, receivers.get())? {
-            let to = regions.intern(&to);
-            let at_figure = |message: String| {
-                let start = offset(source, figure.get());
-                source.error(start..start + figure.get().len(), message).hint(SHAPE)
-            };
-            let round_trip_ms = match serde_json::from_str(figure.get()) {
-                Ok(None) => continue,
-                Ok(Some(number)) => number,
-                Err(_) => parse_quantity(figure.get().trim_matches('"'), MILLISECONDS)
-                    .map_err(|error| at_figure(error.message))?,
-            };
-            if round_trip_ms < 0.0 {
-                return Err(at_figure(format!("`{round_trip_ms}` is negative")));
-            }
-            samples.add(from, to, round_trip_ms);
+    for ((_, Entries(receivers)), from) in senders.into_iter().zip(indexes) {
+        for (to, RoundTrip(round_trip_ms)) in receivers {
+            samples.add(from, regions.intern(&to), round_trip_ms);
         }
     }
     Ok(samples.medians())
 }
 
-/// The members of the object in `part`, which is a slice of the source.
-fn entries<'a>(source: &Source, part: &'a str) -> Result<Vec<(String, &'a RawValue)>, InputError> {
-    let parsed = serde_json::from_str(part).map(|Entries(entries)| entries);
-    parsed.map_err(|error| source.json_error(offset(source, part), &error).hint(SHAPE))
-}
-
-fn offset(source: &Source, part: &str) -> usize {
-    part.as_ptr().addr() - source.text.as_ptr().addr()
-}
-
-/// An object's members in order and with repeats, which a map would drop.
-struct Entries<'a>(Vec<(String, &'a RawValue)>);
-
-impl<'de> Deserialize<'de> for Entries<'de> {
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Entries<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_map(Self(Vec::new()))
     }
 }
 
-impl<'de> Visitor<'de> for Entries<'de> {
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Entries<T> {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -72,5 +58,42 @@ impl<'de> Visitor<'de> for Entries<'de> {
             self.0.push(entry);
         }
         Ok(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for RoundTrip {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self(0.0))
+    }
+}
+
+impl Visitor<'_> for RoundTrip {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a number")
+    }
+
+    fn visit_unit<E: Error>(self) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_u64<E: Error>(self, ms: u64) -> Result<Self, E> {
+        self.visit_f64(ms as f64)
+    }
+
+    fn visit_i64<E: Error>(self, ms: i64) -> Result<Self, E> {
+        self.visit_f64(ms as f64)
+    }
+
+    fn visit_f64<E: Error>(self, ms: f64) -> Result<Self, E> {
+        if ms < 0.0 { Err(E::custom(format_args!("`{ms}` is negative"))) } else { Ok(Self(ms)) }
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<Self, E> {
+        if is_no_figure(text.trim()) {
+            return Ok(self);
+        }
+        self.visit_f64(parse_quantity(text, MILLISECONDS).map_err(|it| E::custom(it.message))?)
     }
 }

@@ -1,5 +1,7 @@
 //! A table with a row for each sender and a column for each receiver.
 
+use rustc_hash::FxHashSet;
+
 use super::measurements::{Measurements, Samples};
 use super::regions::Regions;
 use crate::inputs::table::{Cell, MILLISECONDS, Row, Table};
@@ -8,10 +10,55 @@ use crate::inputs::{InputError, Source};
 const SHAPES: &str = "a latency table is a square matrix, or has the columns `from`, `to` and \
                       `rtt`, or `region`, `latitude` and `longitude`";
 
+/// A row, seen through a choice of columns.
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    row: Row<'a>,
+    columns: &'a [usize],
+}
+
+impl<'a> Line<'a> {
+    fn cell(self, at: usize) -> Cell<'a> {
+        self.row.cell(self.columns.get(at).copied().unwrap_or(self.row.width()))
+    }
+
+    fn width(self) -> usize {
+        self.columns.iter().rposition(|&column| column < self.row.width()).map_or(0, |at| at + 1)
+    }
+
+    fn filled_width(self) -> usize {
+        (0..self.width()).rfind(|&at| !self.cell(at).text().is_empty()).map_or(0, |at| at + 1)
+    }
+
+    fn cells(self) -> impl Iterator<Item = Cell<'a>> {
+        (0..self.width()).map(move |at| self.cell(at))
+    }
+}
+
+/// The columns that count: any labels first, wherever they were, and none that holds remarks.
+fn columns(table: &Table) -> Vec<usize> {
+    let top = table.header();
+    let width = table.rows().map(Row::width).fold(top.width(), usize::max);
+    let cells = |at| table.rows().map(move |row| row.cell(at));
+    let heads: FxHashSet<_> = top.cells().filter(|it| it.is_word()).map(Cell::text).collect();
+    let has_labels = |&at: &usize| cells(at).all(|cell| heads.contains(cell.text()));
+    let labels = (0..width).find(has_labels).unwrap_or(0);
+    let is_remarks = |at| {
+        top.cell(at).is_word()
+            && !cells(at).any(|cell| cell.looks_numeric())
+            && cells(at).any(Cell::is_word)
+            && !cells(labels).any(|label| label.text() == top.cell(at).text())
+    };
+    let is_margin = |at| at < labels && top.cell(at).text().is_empty();
+    let figures = (0..width).filter(|&at| at != labels && !is_margin(at) && !is_remarks(at));
+    std::iter::once(labels).chain(figures).collect()
+}
+
 pub(super) fn read(source: &Source, regions: &mut Regions) -> Result<Measurements, InputError> {
     let table = Table::grid(source)?;
-    let top = table.header();
-    let mut rows: Vec<Row> = table.rows().collect();
+    let columns = &columns(&table);
+    let top = Line { row: table.header(), columns };
+    let mut rows: Vec<_> = table.rows().map(|row| Line { row, columns }).collect();
     let has_header = is_header(top, &rows)?;
     if !has_header {
         rows.insert(0, top);
@@ -54,16 +101,19 @@ pub(super) fn read(source: &Source, regions: &mut Regions) -> Result<Measurement
     }
 
     let mut samples = Samples::default();
+    let fields = columns.iter().skip(first_figure).map(|&at| table.grid_field(at, MILLISECONDS));
+    let fields = fields.collect::<Result<Vec<_>, _>>()?;
     for (index, (row, &from)) in rows.iter().zip(&senders).enumerate() {
-        let (cells, expected) = (row.width() - first_figure, receivers.len());
+        let (cells, expected) = (row.width().saturating_sub(first_figure), receivers.len());
         let lower_triangle = cells == index || cells == index + 1;
         if row.filled_width() > first_figure + expected || cells < expected && !lower_triangle {
             let message = format!("this row has {cells} figures where {expected} are expected");
             return Err(row.cell(first_figure + cells.min(expected)).error(message).hint(SHAPES));
         }
-        for (cell, &to) in row.cells().skip(first_figure).zip(&receivers) {
+        for (&field, &to) in fields.iter().zip(&receivers).take(cells) {
+            let cell = row.row.get(field);
             if !cell.is_missing() {
-                samples.add(from, to, cell.in_units(MILLISECONDS).amount()?);
+                samples.add(from, to, cell.amount()?);
             }
         }
     }
@@ -71,7 +121,7 @@ pub(super) fn read(source: &Source, regions: &mut Regions) -> Result<Measurement
 }
 
 /// Whether the top row holds labels, which may be numbers.
-fn is_header(top: Row, below: &[Row]) -> Result<bool, InputError> {
+fn is_header(top: Line, below: &[Line]) -> Result<bool, InputError> {
     let labels = || top.cells().take(top.filled_width()).skip(1);
     let repeated_down = labels().map(Cell::text).eq(below.iter().map(|row| row.cell(0).text()));
     let counts_from =
@@ -92,7 +142,7 @@ fn intern_distinct<'a>(
     labels: impl Iterator<Item = Cell<'a>>,
     regions: &mut Regions,
 ) -> Result<Vec<usize>, InputError> {
-    let mut seen = rustc_hash::FxHashSet::default();
+    let mut seen = FxHashSet::default();
     labels
         .map(|cell| match regions.intern(cell.name()?) {
             index if seen.insert(index) => Ok(index),

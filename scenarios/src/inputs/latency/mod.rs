@@ -12,14 +12,14 @@ use std::path::Path;
 
 pub use coordinates::round_trip_ms_between;
 
-use super::{InputError, Source};
+use super::{InputError, Source, data};
 use coordinates::Position;
 use measurements::Measurements;
 use regions::Regions;
 use topology::Topology;
 
 /// The round trip within a region, when the file gives none.
-pub const LOCAL_ROUND_TRIP_MS: f64 = 0.5;
+const LOCAL_ROUND_TRIP_MS: f64 = 0.5;
 
 const LIMIT_MIB: u64 = 128;
 
@@ -47,14 +47,16 @@ impl LatencyTable {
     /// As [`LatencyTable::read`], for text that is already in memory.
     pub fn parse(source: &Source) -> Result<Self, InputError> {
         let mut regions = Regions::default();
-        let figures = match source.text.trim_start().chars().next() {
-            Some('{') => Figures::Measured(json::read(source, &mut regions)?),
-            Some('<') => Figures::Topology(Topology::read(source, &mut regions)?),
-            _ if pairs::fits(source) => Figures::Measured(pairs::read(source, &mut regions)?),
-            _ if coordinates::fits(source) => {
-                Figures::Positions(coordinates::read(source, &mut regions)?)
-            }
-            _ => Figures::Measured(matrix::read(source, &mut regions)?),
+        let figures = if source.text.trim_start().starts_with('<') {
+            Figures::Topology(Topology::read(source, &mut regions)?)
+        } else if data::is_json(source) {
+            Figures::Measured(json::read(source, &mut regions)?)
+        } else if pairs::fits(source) {
+            Figures::Measured(pairs::read(source, &mut regions)?)
+        } else if coordinates::fits(source) {
+            Figures::Positions(coordinates::read(source, &mut regions)?)
+        } else {
+            Figures::Measured(matrix::read(source, &mut regions)?)
         };
         if regions.names().is_empty() {
             return Err(source.error(0..0, "the file names no region"));

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::OnceLock;
 
 use petgraph::graph::{NodeIndex, UnGraph};
-use roxmltree::{Document, Node};
+use roxmltree::{Document, Node, ParsingOptions};
 use rustc_hash::FxHashMap;
 
 use super::LOCAL_ROUND_TRIP_MS;
@@ -14,7 +14,8 @@ use crate::inputs::table::parse_quantity;
 use crate::inputs::{InputError, Source, suggest};
 
 const MAX_NODES: usize = 10_000;
-const MAX_DEPTH: usize = 64;
+/// This bounds their nesting too.
+const MAX_XML_NODES: u32 = 2_000_000;
 
 #[derive(Debug)]
 pub(super) struct Topology {
@@ -98,22 +99,12 @@ impl Topology {
 }
 
 fn parse_xml(source: &Source) -> Result<Document<'_>, InputError> {
-    // The parser recurses, so deep nesting is refused before it starts.
-    let mut depth = 0_usize;
-    for (at, _) in source.text.match_indices('<') {
-        let tag = source.text[at + 1..].split(['<', '>']).next().unwrap_or_default();
-        if tag.starts_with('/') {
-            depth = depth.saturating_sub(1);
-        } else if !tag.starts_with(['?', '!']) && !tag.ends_with('/') {
-            depth += 1;
+    let options = ParsingOptions { nodes_limit: MAX_XML_NODES, ..ParsingOptions::default() };
+    Document::parse_with_options(&source.text, options).map_err(|error| {
+        if error == roxmltree::Error::NodesLimitReached {
+            let message = format!("the file is past the limit of {MAX_XML_NODES} tags and texts");
+            return source.error(0..0, message);
         }
-        if depth > MAX_DEPTH {
-            return Err(
-                source.error(at..at, format!("elements nest past the limit of {MAX_DEPTH}"))
-            );
-        }
-    }
-    Document::parse(&source.text).map_err(|error| {
         let at = source.offset(error.pos().row as usize, error.pos().col as usize);
         source.error(at..at, format!("this is not well-formed XML: {error}"))
     })

@@ -1,11 +1,33 @@
 //! Rows and cells, which know where in the file they are.
 
 use super::number::{looks_numeric, parse_with};
-use super::{Field, Table, Units};
+use super::{Table, Units};
 use crate::inputs::InputError;
 
 /// What people write where they have no figure.
 const NO_FIGURE: [&str; 10] = ["", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "null"];
+
+/// Whether this is empty or says that there is no figure, as `-` and `n/a` do.
+pub(crate) fn is_no_figure(text: &str) -> bool {
+    NO_FIGURE.iter().any(|mark| mark.eq_ignore_ascii_case(text))
+}
+
+/// A column as found in one table.
+#[derive(Clone, Copy, Debug)]
+pub struct Field {
+    pub(super) index: usize,
+    pub(super) units: Units,
+    /// The size of the unit that the header gives to bare numbers.
+    pub(super) scale: f64,
+    /// Whether the header names that unit.
+    pub(super) has_unit: bool,
+}
+
+impl Field {
+    pub(super) fn at(index: usize) -> Self {
+        Self { index, units: &[], scale: 1.0, has_unit: false }
+    }
+}
 
 /// One row of a [`Table`].
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +64,7 @@ impl<'a> Row<'a> {
 
     /// The cell at a position from 0. Past the end of the row it is empty.
     pub fn cell(self, index: usize) -> Cell<'a> {
-        self.get(Field { index, units: &[], scale: 1.0, has_unit: false })
+        self.get(Field::at(index))
     }
 
     /// Every cell, from the left.
@@ -51,7 +73,7 @@ impl<'a> Row<'a> {
     }
 
     /// How many cells the row has.
-    pub fn width(self) -> usize {
+    pub(crate) fn width(self) -> usize {
         self.table.records.width(self.index)
     }
 
@@ -77,30 +99,24 @@ impl<'a> Cell<'a> {
 
     /// Whether the cell is empty or says that there is no figure, as `-` and `n/a` do.
     pub fn is_missing(self) -> bool {
-        NO_FIGURE.iter().any(|mark| mark.eq_ignore_ascii_case(self.text()))
+        is_no_figure(self.text())
     }
 
     /// Whether the cell holds a number, with or without a unit of time.
-    pub fn looks_numeric(&self) -> bool {
+    pub(crate) fn looks_numeric(&self) -> bool {
         looks_numeric(self.text())
     }
 
     /// Whether the cell holds something other than a figure or the lack of one.
-    pub fn is_word(self) -> bool {
+    pub(crate) fn is_word(self) -> bool {
         !self.is_missing() && !self.looks_numeric()
-    }
-
-    /// The same cell, allowed to state one of these units.
-    #[must_use]
-    pub fn in_units(self, units: Units) -> Self {
-        Self { field: Field { units, ..self.field }, ..self }
     }
 
     /// A finite number, in the column's base unit.
     pub fn number(self) -> Result<f64, InputError> {
         let Field { units, scale, .. } = self.field;
         parse_with(self.text(), units, scale, || self.row.table.decimal_mark())
-            .map_err(|error| InputError { hint: error.hint, ..self.error(error.message) })
+            .map_err(|error| self.place(error))
     }
 
     /// A finite number that is not negative.
@@ -109,6 +125,11 @@ impl<'a> Cell<'a> {
             number if number < 0.0 => Err(self.error(format!("`{}` is negative", self.text()))),
             number => Ok(number),
         }
+    }
+
+    /// Puts an error at this cell.
+    pub fn place(self, error: InputError) -> InputError {
+        InputError { hint: error.hint, ..self.error(error.message) }
     }
 
     /// An error at this cell.

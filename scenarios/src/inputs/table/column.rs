@@ -1,6 +1,6 @@
 //! Finding a column by the names that people give it.
 
-use super::{Cell, Row, Units};
+use super::{Cell, Field, Row, Units};
 use crate::inputs::InputError;
 
 /// A column that a reader looks for.
@@ -8,17 +8,6 @@ use crate::inputs::InputError;
 pub struct Column {
     names: &'static [&'static str],
     units: Units,
-}
-
-/// A column as found in one table.
-#[derive(Clone, Copy, Debug)]
-pub struct Field {
-    pub(super) index: usize,
-    pub(super) units: Units,
-    /// The size of the unit that the header gives to bare numbers.
-    pub(super) scale: f64,
-    /// Whether the header names that unit.
-    pub(super) has_unit: bool,
 }
 
 impl Column {
@@ -91,6 +80,7 @@ impl Column {
     }
 }
 
-fn letters(text: &str) -> String {
+/// A name without its letter case, spaces and punctuation.
+pub fn letters(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

@@ -1,6 +1,6 @@
 //! The one reader of tables, as people and spreadsheets save them.
 //!
-//! It finds the separator and the header, skips titles and blank rows, and reads numbers with
+//! It finds the separator and the header, skips titles, totals and blank rows, and reads numbers with
 //! units and either decimal mark. What could mean two things is an error at its line and column.
 //!
 //! ```
@@ -21,17 +21,18 @@
 
 mod cell;
 mod column;
+mod margins;
 mod number;
 mod split;
 mod time;
 
 use std::cell::OnceCell;
 
-pub use cell::{Cell, Row};
-pub use column::{Column, Field};
-pub use number::parse_quantity;
-pub use number::{KILOBYTES, MILLISECONDS, Units};
-pub use time::SECONDS;
+pub(crate) use cell::is_no_figure;
+pub use cell::{Cell, Field, Row};
+pub use column::{Column, letters};
+pub use number::{KILOBYTES, MILLISECONDS, SECONDS, Units, parse_quantity};
+pub use time::DateStyle;
 
 use super::{InputError, Source};
 use number::DecimalMark;
@@ -46,6 +47,10 @@ pub struct Table<'a> {
     source: &'a Source,
     records: Records,
     header: usize,
+    /// The row under the header, if it gives units.
+    units: Option<usize>,
+    has_total: bool,
+    is_grid: bool,
     decimal_mark: OnceCell<Option<DecimalMark>>,
 }
 
@@ -54,12 +59,13 @@ impl<'a> Table<'a> {
     pub fn with_columns(source: &'a Source, required: &[Column]) -> Result<Self, InputError> {
         let (sample, _) = Self::closest_header(source, required);
         if sample.records.is_empty() {
+            sample.records.check(source)?;
             return Err(source.error(0..0, "the file is empty").hint(Column::advice(required)));
         }
         for &column in required {
             sample.require(column)?;
         }
-        Self { header: sample.header, ..Self::whole(&sample)? }.without_long_rows()
+        Self { header: sample.header, ..Self::whole(&sample)? }.without_margins()?.without_long_rows()
     }
 
     /// Reads a table whose columns are not known beforehand. Every row must have a cell for each.
@@ -80,8 +86,9 @@ impl<'a> Table<'a> {
         let (_, width) = usual_width(&sample);
         let filled = |row: Row| row.cells().filter(|cell| !cell.text().is_empty()).count();
         let header = sample.all_rows().position(|row| 2 * filled(row) > width);
+        let whole = Self::whole(&sample)?;
         let header = header.ok_or_else(|| source.error(0..0, "the file has no header"))?;
-        let table = Self { header, ..Self::whole(&sample)? }.without_long_rows()?;
+        let table = Self { header, ..whole }.without_margins()?.without_long_rows()?;
         let width = table.header().filled_width();
         if let Some(row) = table.rows().find(|row| row.width() < width) {
             let message = format!("this row has fewer cells than the header's {width}");
@@ -91,6 +98,15 @@ impl<'a> Table<'a> {
                 .hint("give every row a cell for each column"));
         }
         Ok(table)
+    }
+
+    fn without_margins(mut self) -> Result<Self, InputError> {
+        self.has_total = self.ends_with_total()?;
+        // In a grid without labels, a row that has no figures is still a region's.
+        let is_labelled = self.rows().nth(1).is_some_and(|row| row.cell(0).is_word());
+        let has_units = (is_labelled || !self.is_grid) && self.starts_with_units();
+        self.units = self.rows().next().filter(|_| has_units).map(Row::index);
+        Ok(self)
     }
 
     fn without_long_rows(self) -> Result<Self, InputError> {
@@ -111,7 +127,7 @@ impl<'a> Table<'a> {
 
     /// Reads a grid of numbers, with or without labels. [`Table::header`] is its first row below
     /// any title, which may hold numbers too.
-    pub fn grid(source: &'a Source) -> Result<Self, InputError> {
+    pub(crate) fn grid(source: &'a Source) -> Result<Self, InputError> {
         let numbers = |row: Row| row.cells().filter(Cell::looks_numeric).count();
         let sample = Self::samples(source)
             .max_by_key(|sample| sample.all_rows().map(numbers).sum::<usize>())
@@ -124,12 +140,13 @@ impl<'a> Table<'a> {
         let filled = |row: Row| row.cells().filter(|cell| !cell.is_missing()).count();
         let is_title = |row: Row, next: Row| {
             let short = filled(row) == 1 || filled(row) + 1 < width;
-            let above_labels = numbers(next) == 0 && filled(next) > 1;
+            let is_units = next.cells().skip(2).all(|cell| cell.text() == next.cell(1).text());
+            let above_labels = numbers(next) == 0 && filled(next) > 1 && !is_units;
             row.cell(0).is_word() && (short || above_labels)
         };
         let pairs = table.all_rows().zip(table.all_rows().skip(1));
         table.header = pairs.take_while(|&(row, next)| is_title(row, next)).count();
-        Ok(table)
+        Self { is_grid: true, ..table }.without_margins()
     }
 
     /// The row that names the columns.
@@ -137,19 +154,22 @@ impl<'a> Table<'a> {
         Row::new(self, self.header)
     }
 
-    /// The rows below the header, without the repeats of it that joining files leaves.
-    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+    /// The records: the rows below the header, but for units, a total, and the repeats of the
+    /// header that joining files leaves.
+    pub fn rows(&self) -> impl DoubleEndedIterator<Item = Row<'_>> {
         let header = self.header();
+        let has_names = header.cell(1).is_word();
         let repeats = move |row: &Row| {
-            header.cell(1).is_word()
-                && row.cells().map(Cell::text).eq(header.cells().map(Cell::text))
+            has_names && row.cells().map(Cell::text).eq(header.cells().map(Cell::text))
         };
-        self.all_rows().skip(self.header + 1).filter(move |row| !repeats(row))
+        let end = self.records.len() - usize::from(self.has_total);
+        let records = self.units.unwrap_or(self.header) + 1..end;
+        records.map(|index| Row::new(self, index)).filter(move |row| !repeats(row))
     }
 
     /// Where a column is, if the table has it. Two that could be it are an error.
     pub fn optional(&self, column: Column) -> Result<Option<Field>, InputError> {
-        column.locate(self.header())
+        column.locate(self.header())?.map(|field| self.with_stated_unit(field)).transpose()
     }
 
     /// Where a column is.
@@ -165,7 +185,8 @@ impl<'a> Table<'a> {
     }
 
     fn new(source: &'a Source, records: Records) -> Self {
-        Self { source, records, header: 0, decimal_mark: OnceCell::new() }
+        let (header, units, has_total, is_grid, decimal_mark) = Default::default();
+        Self { source, records, header, units, has_total, is_grid, decimal_mark }
     }
 
     /// The top of the file under each separator, the likeliest last so that it wins a tie.

@@ -1,5 +1,7 @@
 //! Numbers as people write them: `12 ms`, `0,5`, `1,234.5`, `1 234`.
 
+use std::borrow::Cow;
+
 use crate::inputs::InputError;
 
 /// The spellings of some units in lower case, each with its size in the base unit.
@@ -18,6 +20,23 @@ pub const MILLISECONDS: Units = &[
     ("milliseconds", 1.0),
     ("seconds", 1e3),
     ("microseconds", 1e-3),
+];
+
+/// Units of time, as seconds.
+pub const SECONDS: Units = &[
+    ("s", 1.0),
+    ("ms", 1e-3),
+    ("h", 3_600.0),
+    ("d", 86_400.0),
+    ("min", 60.0),
+    ("us", 1e-6),
+    ("ns", 1e-9),
+    ("utc", 1.0),
+    ("sec", 1.0),
+    ("seconds", 1.0),
+    ("minutes", 60.0),
+    ("hours", 3_600.0),
+    ("days", 86_400.0),
 ];
 
 /// Units of data, as kilobytes of 1,000 bytes.
@@ -92,7 +111,8 @@ pub(super) fn parse_with(
     scale: f64,
     usual_mark: impl FnOnce() -> Option<DecimalMark>,
 ) -> Result<f64, InputError> {
-    let (digits, unit) = split_unit(text);
+    let narrow = narrowed(text);
+    let (digits, unit) = split_unit(&narrow);
     let value = match (DecimalMark::Point.read(digits), DecimalMark::Comma.read(digits)) {
         (None, None) if text.is_empty() => return Err(InputError::new("a number is missing here")),
         (None, None) => {
@@ -118,12 +138,22 @@ pub(super) fn parse_with(
 }
 
 pub(super) fn looks_numeric(text: &str) -> bool {
-    let (digits, unit) = split_unit(text);
+    let narrow = narrowed(text);
+    let (digits, unit) = split_unit(&narrow);
     DecimalMark::Point.read(digits).or_else(|| DecimalMark::Comma.read(digits)).is_some()
         && (unit.is_empty() || unit_size(unit, MILLISECONDS).is_ok())
 }
 
-fn unit_size(unit: &str, units: Units) -> Result<f64, InputError> {
+/// East Asian keyboards give wide digits, which lie at a fixed distance from ASCII's.
+fn narrowed(text: &str) -> Cow<'_, str> {
+    let narrow = |it| match it {
+        '！'..='～' => char::from((u32::from(it) - u32::from('！')) as u8 + b'!'),
+        _ => it,
+    };
+    if text.is_ascii() { text.into() } else { text.chars().map(narrow).collect() }
+}
+
+pub(super) fn unit_size(unit: &str, units: Units) -> Result<f64, InputError> {
     const LISTED: usize = 4;
 
     let known = units.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit));

@@ -1,13 +1,19 @@
 //! Cutting text into cells, and finding a cell in the text again.
 
+use std::io::Read;
 use std::ops::Range;
 
+use crate::inputs::title::FENCE;
 use crate::inputs::{InputError, Source};
 
 /// Likeliest first: a file with tabs or semicolons often has commas inside its cells.
 pub(super) const SEPARATORS: [u8; 5] = [b'\t', b';', b',', b'|', b' '];
 
 const MAX_COLUMNS: usize = 16_384;
+/// The parser holds a whole row, at eight bytes a cell, before its cells can be counted.
+const LONGEST_ROW_MIB: u64 = 4;
+/// The records take 16 bytes a row, however short it is.
+const MAX_ROWS: usize = 25_000_000;
 
 /// Trimmed cells, packed so that a long log takes little more memory than its text.
 #[derive(Debug)]
@@ -20,6 +26,8 @@ pub(super) struct Records {
     row_bounds: Vec<u32>,
     /// Where each row is in the source.
     row_spans: Vec<Range<u32>>,
+    /// Where the row starts at which reading stopped, if it was too long.
+    overlong: Option<usize>,
 }
 
 impl Records {
@@ -31,17 +39,24 @@ impl Records {
             cell_bounds: vec![0],
             row_bounds: vec![0],
             row_spans: Vec::new(),
+            overlong: None,
         };
         let mut reader = csv::ReaderBuilder::new()
             .delimiter(separator)
             .has_headers(false)
             .flexible(true)
-            .from_reader(source.as_bytes());
+            .from_reader(source.as_bytes().take(0));
         let mut record = csv::StringRecord::new();
-        while records.len() < max_rows
-            && reader.read_record(&mut record).expect("text in memory is readable UTF-8")
-        {
-            if record.iter().all(|cell| cell.trim().is_empty()) {
+        while records.len() < max_rows.min(MAX_ROWS + 1) {
+            let start = reader.position().byte();
+            reader.get_mut().set_limit(LONGEST_ROW_MIB << 20);
+            // Only the limit can cut a character in two.
+            let has_row = reader.read_record(&mut record).unwrap_or(false);
+            records.overlong = (reader.get_ref().limit() == 0).then_some(start as usize);
+            if !has_row || records.overlong.is_some() {
+                break;
+            }
+            if is_decoration(&record, separator) {
                 continue;
             }
             let cells = record.iter().filter(|cell| separator != b' ' || !cell.is_empty());
@@ -50,7 +65,6 @@ impl Records {
                 records.cell_bounds.push(records.text.len() as u32);
             }
             records.row_bounds.push(records.cell_bounds.len() as u32 - 1);
-            let start = record.position().map_or(0, csv::Position::byte);
             records.row_spans.push(start as u32..reader.position().byte() as u32);
         }
         records
@@ -60,6 +74,14 @@ impl Records {
     pub(super) fn check(&self, source: &Source) -> Result<(), InputError> {
         if u32::try_from(source.text.len()).is_err() {
             return Err(source.error(0..0, "a table may hold at most 4 GiB"));
+        }
+        if let Some(start) = self.overlong {
+            let message = format!("this row is past the limit of {LONGEST_ROW_MIB} MiB");
+            return Err(source.error(start..start, message).hint("is a quote never closed?"));
+        }
+        if self.len() > MAX_ROWS {
+            let message = format!("this row is past the limit of {MAX_ROWS}");
+            return Err(source.error(self.span(source, MAX_ROWS, 0), message));
         }
         for row in 0..self.len() {
             let error = |column, message| source.error(self.span(source, row, column), message);
@@ -125,6 +147,13 @@ impl Records {
             source.text[span.start as usize..span.end as usize].trim_start_matches(['\r', '\n']);
         (span.end as usize - line.len(), line.trim_end_matches(['\r', '\n']))
     }
+}
+
+/// A blank row, or Markdown's fence or rule.
+fn is_decoration(record: &csv::StringRecord, separator: u8) -> bool {
+    let is_rule = |cell: &str| separator == b'|' && cell.trim_matches(':').starts_with("--") && cell.chars().all(|it| it == '-' || it == ':');
+    record.iter().map(str::trim).all(|cell| cell.is_empty() || is_rule(cell))
+        || record[0].starts_with(FENCE)
 }
 
 /// The parser keeps the quotes of `a, "b"`, because of the space before them.

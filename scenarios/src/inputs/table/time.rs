@@ -5,25 +5,8 @@ use jiff::fmt::strtime;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Cell, Field, Table, Units};
+use super::{Cell, Field, Table};
 use crate::inputs::InputError;
-
-/// Units of time, as seconds.
-pub const SECONDS: Units = &[
-    ("s", 1.0),
-    ("ms", 1e-3),
-    ("h", 3_600.0),
-    ("d", 86_400.0),
-    ("min", 60.0),
-    ("us", 1e-6),
-    ("ns", 1e-9),
-    ("utc", 1.0),
-    ("sec", 1.0),
-    ("seconds", 1.0),
-    ("minutes", 60.0),
-    ("hours", 3_600.0),
-    ("days", 86_400.0),
-];
 
 const DATES: [&str; 12] = [
     "%d/%m/%Y",
@@ -41,6 +24,18 @@ const DATES: [&str; 12] = [
 ];
 const CLOCKS: [&str; 5] = [" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", ""];
 
+/// How one column writes its dates.
+#[derive(Clone, Copy)]
+pub struct DateStyle(Style);
+
+impl DateStyle {
+    /// A cell of that column in the form `2024-03-31T14:30:00`, unless it is missing.
+    pub fn to_iso(self, cell: Cell) -> Option<String> {
+        let time = Timestamp::from_duration(self.0.read(cell)?).ok()?;
+        Some(Offset::UTC.to_datetime(time).to_string())
+    }
+}
+
 /// One way to write times.
 #[derive(Clone, Copy)]
 enum Style {
@@ -55,42 +50,48 @@ impl Table<'_> {
     /// date, a time of day, or a number in the column's units. Without a zone it is in UTC.
     pub fn seconds_from_start(&self, fields: &[Field]) -> Result<Vec<Option<f64>>, InputError> {
         self.refuse_serial_dates(fields)?;
-        let mut agreed: Option<Vec<Option<f64>>> = None;
-        let mut furthest_failure = 0;
-        for style in
-            [Style::Number, Style::Iso, Style::TimeOfDay].into_iter().chain(DATES.map(Style::Date))
-        {
+        let styles = [Style::Number, Style::Iso, Style::TimeOfDay].into_iter();
+        let from_start = |times: Vec<Option<SignedDuration>>| {
+            let start = times.iter().flatten().copied().min().unwrap_or_default();
+            let since = |time: SignedDuration| time.saturating_sub(start).as_secs_f64();
+            times.into_iter().map(|time| time.map(since)).collect()
+        };
+        Ok(self.agree(fields, styles.chain(DATES.map(Style::Date)), from_start)?.1)
+    }
+
+    /// How the column at this position writes its dates.
+    pub fn date_style(&self, column: usize) -> Result<DateStyle, InputError> {
+        let styles = std::iter::once(Style::Iso).chain(DATES.map(Style::Date));
+        Ok(DateStyle(self.agree(&[Field::at(column)], styles, |times| times)?.0))
+    }
+
+    /// A style that reads every cell, and what it makes of them. All such styles must agree.
+    fn agree<T: PartialEq>(
+        &self,
+        fields: &[Field],
+        styles: impl Iterator<Item = Style>,
+        meaning: impl Fn(Vec<Option<SignedDuration>>) -> Vec<T>,
+    ) -> Result<(Style, Vec<T>), InputError> {
+        let (mut agreed, mut furthest_failure) = (None::<(Style, Vec<T>)>, 0);
+        for style in styles {
             let read = |(at, cell): (usize, Cell)| match cell.is_missing() {
                 true => Ok(None),
                 false => style.read(cell).map(Some).ok_or(at),
             };
-            let cells = self.cells_of(fields).enumerate();
-            let times: Vec<_> = match cells.map(read).collect() {
-                Ok(times) => times,
-                Err(at) => {
-                    furthest_failure = furthest_failure.max(at);
-                    continue;
+            let times = self.cells_of(fields).enumerate().map(read).collect::<Result<_, _>>();
+            match (times.map(&meaning), &agreed) {
+                (Err(at), _) => furthest_failure = furthest_failure.max(at),
+                (Ok(times), None) => agreed = Some((style, times)),
+                (Ok(times), Some((_, first))) => {
+                    if let Some(at) = first.iter().zip(&times).position(|(a, b)| a != b) {
+                        let fault = "could have its day, month and year in more than one order";
+                        return Err(self.time_error(fields, at, fault));
+                    }
                 }
-            };
-            let start = times.iter().flatten().copied().min().unwrap_or_default();
-            let since = |time: SignedDuration| time.saturating_sub(start).as_secs_f64();
-            let times: Vec<_> = times.into_iter().map(|time| time.map(since)).collect();
-            let agreed = agreed.get_or_insert_with(|| times.clone());
-            if let Some(at) = agreed.iter().zip(&times).position(|(one, other)| one != other) {
-                return Err(self.time_error(
-                    fields,
-                    at,
-                    "could have its day, month and year in more than one order",
-                ));
             }
         }
-        agreed.ok_or_else(|| {
-            self.time_error(
-                fields,
-                furthest_failure,
-                "is not a time, or not written like those above",
-            )
-        })
+        let fault = "is not a time, or not written like those above";
+        agreed.ok_or_else(|| self.time_error(fields, furthest_failure, fault))
     }
 
     /// Dates can be saved as days since 1900, or as 20240331, and both look like seconds.
@@ -120,7 +121,7 @@ impl Table<'_> {
     fn time_error(&self, fields: &[Field], at: usize, fault: &str) -> InputError {
         let cell = self.cells_of(fields).nth(at).expect("that cell was read");
         cell.error(format!("`{}` {fault}", cell.text()))
-            .hint("write times as 2015-09-12T14:30:00Z, or in seconds")
+            .hint("write times with the year first, as in 2015-09-12 or 2015-09-12T14:30:00Z")
     }
 }
 
