@@ -9,7 +9,7 @@
 //! ```
 
 // The build with every feature is the one that looks for unused code.
-#![cfg_attr(not(all(feature = "protocols", feature = "tui")), allow(dead_code))]
+#![cfg_attr(not(all(feature = "protocols", feature = "serve", feature = "tui")), allow(dead_code))]
 
 pub mod cli;
 mod diagram;
@@ -38,6 +38,4 @@ pub use backstay_scenarios::{Plan, Refusal, Registry, Report};
 #[cfg(feature = "snapshot")]
 pub use insta;
 pub use registry::{load, registry};
-#[cfg(feature = "serve")]
-pub use serve::trace::merge as merge_traces;
 pub use {rand, serde};

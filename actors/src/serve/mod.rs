@@ -121,10 +121,12 @@ pub enum Miscoded {
     Output(&'static str, postcard::Error),
 }
 
-fn encode<'a, T: Serialize>(value: &T, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], Miscoded> {
+/// A value that cannot be read back is found here, and not by the peer or restart that needs it.
+fn encode<'a, T: crate::Data>(value: &T, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], Miscoded> {
     buffer.clear();
-    let written = postcard::to_io(value, buffer);
-    written.map(|bytes| &bytes[..]).map_err(|e| Miscoded::Output(std::any::type_name::<T>(), e))
+    let bytes = postcard::to_io(value, buffer).map(|bytes| &bytes[..]);
+    let checked = bytes.and_then(|bytes| decode::<T>(bytes).map(|_| bytes));
+    checked.map_err(|error| Miscoded::Output(std::any::type_name::<T>(), error))
 }
 
 /// The value that takes up all of `bytes`.

@@ -145,7 +145,7 @@ impl<S: Site> Served<S> {
             }
             Effect::CancelTimer(timer) => self.timers.cancel(&timer),
             Effect::Write(record) => {
-                out.write(encode_record(&record, &mut self.buffer)?);
+                out.write(encode(&record, &mut self.buffer)?);
                 self.records.push(record);
             }
             Effect::Compact(compaction) => {
@@ -153,7 +153,7 @@ impl<S: Site> Served<S> {
                 self.records.extend(compaction.records);
                 out.clear();
                 for record in &self.records {
-                    out.write(encode_record(record, &mut self.buffer)?);
+                    out.write(encode(record, &mut self.buffer)?);
                 }
             }
             Effect::Sync(then) => out.sync(Box::new(then)),
@@ -165,14 +165,4 @@ impl<S: Site> Served<S> {
         }
         Ok(())
     }
-}
-
-/// A record that cannot be read back must be found now, and not at the restart that needs it.
-fn encode_record<'a, R: crate::Data>(
-    record: &R,
-    buffer: &'a mut Vec<u8>,
-) -> Result<&'a [u8], Miscoded> {
-    let bytes = encode(record, buffer)?;
-    decode::<R>(bytes).map_err(|error| Miscoded::Output(std::any::type_name::<R>(), error))?;
-    Ok(bytes)
 }

@@ -83,6 +83,7 @@ pub struct Choice {
     /// That of the remote site for one more request, with the network's delay.
     pub remote_s: f64,
     /// The local rate above which the remote site is quicker. It is 0 if it always is.
+    #[serde(rename = "break_even_per_s")]
     pub break_even_rate: f64,
     /// The share of local requests to send away for the least mean response.
     pub best_share: f64,

@@ -11,8 +11,8 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 
-use super::failure::Failure;
-use crate::output::{print_json, printable, write_table};
+use super::Failure;
+use crate::output::{print_result, printable, write_table};
 
 const LARGEST_HISTORY_MIB: u64 = 1024;
 const MOST_CALLS_SHOWN: usize = 30;
@@ -25,7 +25,7 @@ pub(super) struct Check {
     /// A Jepsen history: EDN, JSON or log lines
     history: PathBuf,
     /// The kind of object that it acts on
-    #[arg(long, value_parser = service_parser(), ignore_case = true)]
+    #[arg(long, value_name = "NAME", value_parser = service_parser(), ignore_case = true)]
     model: Service,
     /// Give up after this many steps of search
     #[arg(long, value_name = "N", default_value_t = Budget::default().steps)]
@@ -73,7 +73,7 @@ impl Check {
             Outcome::Violated(violation) => (Some(violation.reason(&name)), &violation.calls[..]),
             Outcome::Inconclusive(limit) => {
                 let option = if matches!(limit, Exhausted::Steps(_)) { "steps" } else { "memory" };
-                (Some(format!("No verdict: {limit}. Try a larger --{option}.")), &[][..])
+                (Some(format!("No verdict: {limit}. Try a larger `--{option}`.")), &[][..])
             }
         };
         let report = Report {
@@ -84,18 +84,13 @@ impl Check {
             reason,
             witness: witness.iter().map(|&index| history.describe(index)).collect(),
         };
-        let printed = if self.json { print_json(&report) } else { report.print() };
-        match printed {
-            // A reader that stops early, such as `head`, must not turn a failure into success.
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(report.verdict),
-        }
+        print_result(self.json, || &report, |out| report.write_text(out))?;
+        Ok(report.verdict)
     }
 }
 
 impl Report {
-    fn print(&self) -> io::Result<()> {
-        let out = &mut io::stdout().lock();
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         let finding = match self.verdict {
             Verdict::Pass => "linearizable",
             Verdict::Fail => "not linearizable",
@@ -129,7 +124,7 @@ impl Report {
         }));
         write_table(out, 2, &rows)?;
         if hidden > 0 {
-            writeln!(out, "  and {hidden} earlier ones, which --json lists")?;
+            writeln!(out, "  and {hidden} earlier ones, which `--json` lists")?;
         }
         Ok(())
     }

@@ -1,7 +1,6 @@
 //! `backstay compare`
 
 use std::collections::BTreeSet;
-use std::io;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +10,8 @@ use backstay_scenarios::{Shard, pool};
 
 use super::Failure;
 use super::progress::Progress;
-use crate::output::{print_json, refuse_to_replace, require_writable, unless_reader_left};
+use super::scenario::SeedArg;
+use crate::output::{check_files, check_folder, print_result};
 use crate::report::compare as report;
 use crate::{InputError, Plan, Registry, Verdict};
 
@@ -34,9 +34,11 @@ pub(super) struct Compare {
     /// Change a field in every design
     #[arg(long = "set", value_name = "PATH=VALUE")]
     settings: Vec<String>,
-    /// Run each design with this many seeds
-    #[arg(long, value_name = "N", default_value_t = 20, value_parser = 1..=1_000_000)]
-    seeds: i64,
+    #[command(flatten)]
+    seed: SeedArg,
+    /// Run each design with this many seeds, from that one on
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u64).range(1..=1_000_000))]
+    seeds: u64,
     /// Use this many threads [default: one a core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -66,23 +68,16 @@ pub(super) struct Presentation {
 impl Presentation {
     pub(super) fn present(&self, designs: &[Design]) -> Result<Verdict, Failure> {
         self.html.iter().try_for_each(|path| crate::page::compare::page(designs).save(path))?;
-        unless_reader_left(if self.json {
-            print_json(&report::json(designs))
-        } else if self.csv {
-            report::write_csv(&mut io::stdout().lock(), designs)
-        } else {
-            report::write_text(&mut io::stdout().lock(), designs)
-        })?;
+        let write = if self.csv { report::write_csv } else { report::write_text };
+        print_result(self.json, || report::json(designs), |out| write(out, designs))?;
         Ok(report::verdict(designs))
     }
 }
 
 impl Compare {
     pub(super) fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
-        self.scenarios
-            .iter()
-            .try_for_each(|input| refuse_to_replace(input, [&self.presentation.html]))?;
-        self.shard.iter().try_for_each(|_| require_writable(&self.out))?;
+        check_files([&self.presentation.html], &self.scenarios)?;
+        self.shard.iter().try_for_each(|_| check_folder(&self.out))?;
         let combinations = self.combinations()?;
         let (mut names, mut plans) = (Vec::new(), Vec::new());
         for (path, varied) in
@@ -104,7 +99,7 @@ impl Compare {
         let threads = self.threads.map_or(pool::cores(), usize::from);
         let mut progress = Progress::new();
         let mut watch = |share| progress.update(share, || "comparing".to_owned());
-        let (seeds, shard) = (self.seeds as u64, self.shard.unwrap_or(Shard::WHOLE));
+        let (seeds, shard) = (self.seeds, self.shard.unwrap_or(Shard::WHOLE));
         let standings = compare(&plans, seeds, shard, threads, &mut watch);
         drop(progress);
 
@@ -112,11 +107,9 @@ impl Compare {
         let designs: Vec<_> =
             rows.map(|((name, plan), standing)| Design { name, plan, standing }).collect();
         if self.shard.is_some() {
-            super::merge::save(&Piece::of_comparison(shard, seeds, &designs)?, shard, &self.out)?;
+            super::shards::save(&Piece::of_comparison(shard, seeds, &designs)?, shard, &self.out)?;
         }
-        let verdict = self.presentation.present(&designs)?;
-        // With more shards than seeds, some have nothing to do.
-        Ok(if designs.iter().all(|it| it.standing.runs() == 0) { Verdict::Pass } else { verdict })
+        self.presentation.present(&designs)
     }
 
     /// The settings of each design.
@@ -157,7 +150,7 @@ impl Compare {
         path: &Path,
         varied: &[String],
     ) -> Result<Plan, InputError> {
-        let mut settings = [&self.settings[..], varied].concat();
+        let mut settings = [&self.settings[..], varied, self.seed.setting().as_slice()].concat();
         if let Some(protocol) = varied.iter().find_map(|setting| setting.strip_prefix("protocol="))
             && protocol.trim_matches('"') != registry.load(path)?.protocol().name()
         {

@@ -1,12 +1,12 @@
 //! `backstay completions`
 
-use std::io::{self, Write};
 use std::path::Path;
 
 use clap::CommandFactory;
 
 use super::{Cli, Failure};
 use crate::Verdict;
+use crate::output::print;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -24,7 +24,7 @@ impl Completions {
         // The library panics on a closed pipe, so it writes to memory.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), name, &mut script);
-        io::stdout().write_all(&script)?;
+        print(|out| out.write_all(&script))?;
         Ok(Verdict::Pass)
     }
 }

@@ -12,8 +12,8 @@ use backstay_scenarios::merge::Piece;
 
 use super::Failure;
 use super::progress::Progress;
-use super::scenario::ScenarioArgs;
-use crate::output::{print_json, require_writable, unless_reader_left, write_beside};
+use super::scenario::{ScenarioArgs, SeedArg};
+use crate::output::{check_folder, print_result, write_beside};
 use crate::{Explorer, Plan, Registry, Verdict, report};
 
 static INTERRUPTS: AtomicU32 = AtomicU32::new(0);
@@ -30,14 +30,16 @@ Examples:
 pub(super) struct Explore {
     #[command(flatten)]
     scenario: ScenarioArgs,
+    #[command(flatten)]
+    seed: SeedArg,
     /// Stop after this many runs [default: 10000, unless --time or --exhaustive is given]
     #[arg(long, value_name = "N")]
     runs: Option<NonZeroU64>,
     /// Stop searching after this long, as in 30s
     #[arg(long, value_name = "TIME")]
     time: Option<Duration>,
-    /// Run every schedule with at most K deviations from the plain run
-    #[arg(long, value_name = "K")]
+    /// Run every schedule with at most this many deviations from the plain run
+    #[arg(long, value_name = "N")]
     exhaustive: Option<u32>,
     /// Stop at the first violation
     #[arg(long)]
@@ -51,15 +53,15 @@ pub(super) struct Explore {
     /// Use this many threads [default: one a core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// Print the report as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }
 
 impl Explore {
     pub(super) fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
-        let plan = self.scenario.load(registry)?;
-        require_writable(&self.out)?;
+        let plan = self.scenario.load(registry, self.seed.setting())?;
+        check_folder(&self.out)?;
         // A program that embeds the command line may have a handler of its own.
         let _ = ctrlc::set_handler(|| {
             if INTERRUPTS.fetch_add(1, Ordering::Relaxed) >= 2 {
@@ -89,7 +91,7 @@ impl Explore {
         let (exploration, mut out) = (exploration?, self.out);
         if let Some(shard) = self.shard {
             if let Some(piece) = Piece::of_exploration(&plan, &exploration)? {
-                super::merge::save(&piece, shard, &out)?;
+                super::shards::save(&piece, shard, &out)?;
             }
             out.push(shard.name());
         }
@@ -112,14 +114,13 @@ pub(super) fn present(
     });
     let mut files = Vec::new();
     for (title, text) in failed.chain(undecided) {
-        std::fs::create_dir_all(out)?;
         files.push(save(&title, &text.map_err(io::Error::other)?, out)?);
     }
-    unless_reader_left(if is_json {
-        print_json(&report::explore::json(plan, exploration, &files))
-    } else {
-        report::explore::write_text(&mut io::stdout().lock(), plan, exploration, &files)
-    })?;
+    print_result(
+        is_json,
+        || report::explore::json(plan, exploration, &files),
+        |out| report::explore::write_text(out, plan, exploration, &files),
+    )?;
     Ok(exploration.verdict())
 }
 

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use backstay_actors::Problem;
 use backstay_scenarios::inputs::InputError;
 use miette::{
     LabeledSpan, MietteDiagnostic, MietteError, MietteHandlerOpts, MietteSpanContents, Report,
@@ -22,7 +23,7 @@ pub(super) enum Failure {
 impl Failure {
     /// Prints the failure and gives the exit status.
     pub(super) fn report(self) -> ExitCode {
-        let mut diagnostic = MietteDiagnostic::new(printable(&self.to_string()));
+        let mut diagnostic = MietteDiagnostic::new(shortened(&self.to_string()));
         let mut excerpt = None;
         match self {
             // The reader has all that it wanted, as with `| head`.
@@ -31,7 +32,7 @@ impl Failure {
             }
             Self::Output(_) => {}
             Self::Input(error) => {
-                diagnostic.help = error.hint.as_deref().map(printable);
+                diagnostic.help = error.hint.as_deref().map(shortened);
                 if let Some(place) = error.place {
                     let shown = |end: usize| printable(&place.excerpt[..end].replace('\t', " "));
                     let span = shown(place.highlight.start).len()..shown(place.highlight.end).len();
@@ -55,6 +56,23 @@ impl Failure {
         let _ = write!(io::stderr(), "{report:?}");
         ExitCode::from(2)
     }
+}
+
+/// The error for a problem with a field that the option of the same name gave.
+pub(super) fn blame_option(problem: Problem) -> InputError {
+    let Problem { path, message, hint, .. } = problem;
+    InputError::new(format!("`--{}`: {message}", path.replace('_', "-"))).hint(hint)
+}
+
+/// Printable, and without the middle of a long value that it quotes.
+fn shortened(text: &str) -> String {
+    const KEPT: usize = 600;
+
+    if text.len() <= 2 * KEPT {
+        return printable(text);
+    }
+    let (end, start) = (text.floor_char_boundary(KEPT), text.ceil_char_boundary(text.len() - KEPT));
+    printable(&format!("{}…{}", &text[..end], &text[start..]))
 }
 
 /// One line of a file, shown under its true line number.

@@ -1,14 +1,12 @@
-//! `backstay merge`, and the files that shards leave for it.
+//! `backstay merge`
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use backstay_scenarios::Shard;
 use backstay_scenarios::merge::{Merged, Piece, merge};
 
 use super::compare::Presentation;
-use super::{Failure, explore};
-use crate::output::write_beside;
+use super::{Failure, explore, shards};
+use crate::output::check_files;
 use crate::{InputError, Registry, Verdict};
 
 #[derive(clap::Args)]
@@ -31,9 +29,9 @@ impl Merge {
     pub(super) fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
         let mut pieces = Vec::new();
         for folder in &self.folders {
-            let unreadable =
-                |it| InputError::new(format!("cannot read {}: {it}", folder.display()));
-            for path in shard_files(folder).map_err(unreadable)? {
+            let paths = shards::files_in(folder)?;
+            check_files([&self.presentation.html], &paths)?;
+            for path in paths {
                 pieces.push((path.display().to_string(), Piece::read(&path)?));
             }
         }
@@ -50,22 +48,4 @@ impl Merge {
             }
         }
     }
-}
-
-fn shard_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    if folder.is_file() {
-        return Ok(vec![folder.to_owned()]);
-    }
-    let mut paths = folder.read_dir()?.map(|it| Ok(it?.path())).collect::<io::Result<Vec<_>>>()?;
-    paths.retain(|path| path.extension().is_some_and(|ending| ending == Piece::ENDING));
-    paths.sort();
-    Ok(paths)
-}
-
-/// A shard that is killed leaves no file, so a file is always a whole shard.
-pub(super) fn save(piece: &Piece, shard: Shard, folder: &Path) -> Result<(), Failure> {
-    let text = piece.to_ron().map_err(io::Error::other)?;
-    std::fs::create_dir_all(folder)?;
-    write_beside(folder, &shard.name(), Piece::ENDING, &text)?;
-    Ok(())
 }

@@ -2,11 +2,13 @@
 
 #[cfg(feature = "protocols")]
 mod allocate;
+#[cfg(feature = "protocols")]
+mod answer;
 mod check;
 mod compare;
 mod completions;
-#[cfg(feature = "protocols")]
-mod data_file;
+#[cfg(test)]
+mod conventions;
 mod explore;
 mod failure;
 mod list;
@@ -21,16 +23,19 @@ mod run;
 mod scenario;
 #[cfg(feature = "serve")]
 mod serve;
+mod shards;
 #[cfg(feature = "tui")]
 mod step;
 #[cfg(feature = "protocols")]
 mod study;
+mod trace;
 
 use std::process::ExitCode;
 
 use backstay_scenarios::Registry;
 use backstay_scenarios::check::Verdict;
 use clap::{Parser, Subcommand};
+use tracing_subscriber::filter::LevelFilter;
 
 use failure::Failure;
 
@@ -47,10 +52,12 @@ struct Cli {
     command: Command,
     /// Write diagnostics to stderr, down to this level: debug or trace
     #[arg(long, global = true, value_name = "LEVEL")]
-    log: Option<tracing_subscriber::filter::LevelFilter>,
+    log: Option<LevelFilter>,
 }
 
+// Only the command that is named has its options built, which shortens every start.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// List the bundled scenarios
     List(list::List),
@@ -98,6 +105,17 @@ enum Command {
 }
 
 impl Command {
+    /// Real processes meet troubles that no result shows, so they always report them.
+    fn usual_log(&self) -> Option<LevelFilter> {
+        match self {
+            #[cfg(feature = "serve")]
+            Self::Serve(_) | Self::Cluster(_) => Some(LevelFilter::INFO),
+            #[cfg(feature = "serve")]
+            Self::Client(_) => Some(LevelFilter::WARN),
+            _ => None,
+        }
+    }
+
     fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
         match self {
             Self::List(command) => command.execute(registry),
@@ -125,7 +143,7 @@ impl Command {
             #[cfg(feature = "protocols")]
             Self::Model(command) => command.execute(),
             #[cfg(feature = "protocols")]
-            Self::Study(study) => study.execute(),
+            Self::Study(command) => command.execute(),
         }
     }
 }
@@ -133,10 +151,7 @@ impl Command {
 /// Runs the command that the process's arguments name, on the registry's protocols.
 pub fn main(registry: Registry) -> ExitCode {
     let Cli { command, log } = Cli::parse();
-    #[cfg(feature = "serve")]
-    let log = log.or(matches!(command, Command::Serve(_) | Command::Cluster(_))
-        .then_some(tracing_subscriber::filter::LevelFilter::INFO));
-    if let Some(level) = log {
+    if let Some(level) = log.or(command.usual_log()) {
         // A program that embeds the command line may have set a subscriber of its own.
         let _ = tracing_subscriber::fmt()
             .with_target(false)

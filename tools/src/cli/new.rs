@@ -1,13 +1,13 @@
 //! `backstay new`
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use backstay_scenarios::inputs::suggest;
 use serde_json::json;
 
 use super::Failure;
-use crate::output::{command_line, print_json, printable, write_file};
+use crate::output::{command_line, print_result, printable, write_file};
 use crate::{InputError, Registry, Verdict};
 
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ pub(super) struct New {
     /// Start from this protocol's starter instead [default: the program's first]
     #[arg(long, value_name = "NAME", conflicts_with = "from")]
     protocol: Option<String>,
-    /// Print the file's name as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }
@@ -45,12 +45,12 @@ impl New {
             None => starter(self.protocol.as_deref(), registry)?,
         };
         write_file(&path, |out| out.write_all(text.as_bytes()))?;
-        if self.json {
-            print_json(&json!({"file": name}))?;
-        } else {
-            let line = format!("Wrote {name}. Run it with: {}", command_line("run", &path));
-            writeln!(io::stdout(), "{}", printable(&line))?;
-        }
+        let line = format!("Wrote {name}. Run it with: {}", command_line("run", &path));
+        print_result(
+            self.json,
+            || json!({"file": name}),
+            |out| writeln!(out, "{}", printable(&line)),
+        )?;
         Ok(Verdict::Pass)
     }
 }

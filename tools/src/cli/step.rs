@@ -7,7 +7,7 @@ use backstay_scenarios::explore::Finding;
 use backstay_scenarios::inputs::Source;
 
 use super::Failure;
-use super::scenario::ScenarioArgs;
+use super::scenario::{ScenarioArgs, SeedArg};
 use crate::output::shell_word;
 use crate::tui::{self, App};
 use crate::{InputError, Registry, Verdict};
@@ -27,16 +27,22 @@ Examples:
 pub(super) struct Step {
     #[command(flatten)]
     scenario: ScenarioArgs,
+    #[command(flatten)]
+    seed: SeedArg,
 }
 
 impl Step {
     pub(super) fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
-        let path = self.scenario.path();
+        let path = &*self.scenario.path;
         let open: Box<dyn FnOnce() -> App> = if let Some(trace) = read_trace(path)? {
+            if !self.scenario.settings.is_empty() || self.seed.setting().is_some() {
+                let error = InputError::new("`--seed` and `--set` cannot change a trace");
+                return Err(error.hint("leave them out, or open the scenario").into());
+            }
             let app = App::of_trace(&trace)?;
             Box::new(|| app)
         } else {
-            let plan = self.scenario.load(registry)?;
+            let plan = self.scenario.load(registry, self.seed.setting())?;
             match path.is_file() && Finding::wrote(&registry.source(path)?.text) {
                 true => Box::new(|| App::new(plan).at_violation()),
                 false => Box::new(|| App::new(plan)),
@@ -58,7 +64,7 @@ impl Step {
 fn read_trace(path: &Path) -> Result<Option<Source>, InputError> {
     #[cfg(feature = "serve")]
     if path.is_dir() {
-        return crate::serve::trace::merge(path).map(Some);
+        return crate::serve::trace::merge(path, LARGEST_TRACE_MIB).map(Some);
     }
-    super::run::is_json_lines(path).then(|| Source::read(path, LARGEST_TRACE_MIB)).transpose()
+    super::trace::is_json_lines(path).then(|| Source::read(path, LARGEST_TRACE_MIB)).transpose()
 }

@@ -13,8 +13,10 @@ fn passed(design: &Design) -> u64 {
     design.standing.verdicts.get(&Verdict::Pass).copied().unwrap_or(0)
 }
 
+/// The worst of any run. With more shards than seeds, some have no run, and pass.
 pub(crate) fn verdict(designs: &[Design]) -> Verdict {
-    designs.iter().map(|design| design.standing.verdict()).max().unwrap_or(Verdict::Inconclusive)
+    let standings = designs.iter().map(|design| &design.standing).filter(|it| it.runs() > 0);
+    standings.map(|standing| standing.verdict()).max().unwrap_or(Verdict::Pass)
 }
 
 /// The table of figures, with its heading.

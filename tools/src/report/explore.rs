@@ -136,14 +136,27 @@ pub(crate) fn json(plan: &Plan, exploration: &Exploration, files: &[PathBuf]) ->
     let doubt = |((check, undecided), file): ((&String, &Undecided), &PathBuf)| {
         json!({
             "check": check,
+            "file": file.to_string_lossy(),
             "runs": undecided.runs,
             "first_run": undecided.first_run,
             "explanation": undecided.explanation,
             "replay": command_line("run", file),
         })
     };
+    let coverage = |coverage: &Coverage| {
+        json!({
+            "asked": coverage.asked,
+            "complete": coverage.complete,
+            "partial": coverage.partial,
+            "kinds": coverage.kinds,
+            "length_ms": coverage.length.as_millis_f64(),
+            "window_ms": coverage.window.as_millis_f64(),
+        })
+    };
     json!({
         "scenario": plan.name(),
+        "protocol": plan.scenario().protocol,
+        "seed": plan.scenario().seed,
         "verdict": exploration.verdict(),
         "runs": exploration.runs,
         "events": exploration.events,
@@ -154,7 +167,7 @@ pub(crate) fn json(plan: &Plan, exploration: &Exploration, files: &[PathBuf]) ->
         "inconclusive": doubts.map(doubt).collect::<Vec<_>>(),
         "sometimes": exploration.marks,
         "unreached": exploration.unreached(),
-        "coverage": exploration.coverage,
+        "coverage": exploration.coverage.as_ref().map(coverage),
         "failures": exploration.findings.iter().zip(files).map(failure).collect::<Vec<_>>(),
     })
 }

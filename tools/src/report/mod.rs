@@ -2,6 +2,8 @@
 
 pub(crate) mod compare;
 pub(crate) mod explore;
+#[cfg(feature = "protocols")]
+pub(crate) mod figures;
 #[cfg(feature = "serve")]
 pub(crate) mod load;
 pub(crate) mod run;

@@ -36,15 +36,11 @@ pub(crate) struct Lines {
     pub(crate) standings: Vec<Result<String, String>>,
 }
 
-pub(super) fn runtime() -> Result<Runtime, InputError> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    runtime.map_err(|error| InputError::new(format!("cannot use the network: {error}")))
-}
-
 impl Lines {
     /// Tries every site, and goes on trying those that fail.
     pub(crate) fn open(cluster: &Rc<Cluster>, clients: u32) -> Result<Self, InputError> {
-        let (runtime, tasks, sessions) = (runtime()?, LocalSet::new(), Sessions::fresh(clients));
+        let (runtime, tasks, sessions) =
+            (link::runtime()?, LocalSet::new(), Sessions::fresh(clients));
         let (inbox, answers) = mpsc::channel(64);
         let queues: Vec<_> = cluster.sites().map(|_| Rc::new(Queue::new(QUEUE_BYTES))).collect();
         let news = Rc::new((RefCell::new(vec![None; queues.len()]), Notify::new()));

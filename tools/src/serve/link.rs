@@ -10,11 +10,13 @@ use backstay_actors::SiteId;
 use bytes::Bytes;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadHalf, WriteHalf};
 use tokio::net::TcpStream;
+use tokio::runtime::Runtime;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::Cluster;
 use super::wire::{self, Caller, Deframer, Head, LARGEST_HELLO, LARGEST_MESSAGE, Welcome};
+use crate::InputError;
 
 /// A connection that moves no byte for this long, in either direction, is closed.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -74,6 +76,11 @@ struct Reader {
     deframer: Deframer,
 }
 
+pub(super) fn runtime() -> Result<Runtime, InputError> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.map_err(|error| InputError::new(format!("cannot use the network: {error}")))
+}
+
 pub(super) async fn patiently<T>(work: impl Future<Output = io::Result<T>>) -> io::Result<T> {
     let stalled = |_| io::Error::other(format!("it stalled for {}s", PATIENCE.as_secs()));
     timeout(PATIENCE, work).await.map_err(stalled)?
@@ -126,7 +133,7 @@ impl Link {
             link.write(&cluster.hello(caller, to).frame()).await?;
             let garbled = |error: io::Error| match error.kind() {
                 io::ErrorKind::Other if cluster.tls.is_none() => {
-                    io::Error::other(format!("it gave no welcome, and may need --tls: {error}"))
+                    io::Error::other(format!("it gave no welcome, and may need `--tls`: {error}"))
                 }
                 _ => error,
             };

@@ -1,5 +1,6 @@
 //! Sites as processes, over TCP and on real disks. Nothing here depends on the protocol.
 
+pub(crate) mod certificates;
 mod host;
 pub(crate) mod line;
 mod link;
@@ -49,7 +50,9 @@ impl Cluster {
     pub(crate) fn new(plan: &Plan, name: Option<&str>) -> Result<Self, InputError> {
         let roster = plan.roster().clone();
         if roster.sites() > MOST_SITES {
-            return Err(InputError::new(format!("at most {MOST_SITES} sites can be served")));
+            let message =
+                format!("there are more sites than the limit of {MOST_SITES} that are served");
+            return Err(InputError::new(message).hint("simulate them with `run`"));
         }
         let given = plan.addresses().into_iter().zip(FIRST_PORT..);
         let addresses = given.map(|(address, port)| match address {
@@ -87,8 +90,9 @@ impl Cluster {
             return Ok(());
         }
         let message = format!("{} is not on loopback, so it needs TLS", spell(address));
-        Err(InputError::new(message)
-            .hint("make certificates with `backstay certificates`, and pass their folder as --tls"))
+        Err(InputError::new(message).hint(
+            "make certificates with `backstay certificates`, and pass their folder as `--tls`",
+        ))
     }
 
     pub(crate) fn sites(&self) -> impl Iterator<Item = SiteId> + use<> {

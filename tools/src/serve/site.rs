@@ -47,11 +47,11 @@ pub(crate) fn serve(plan: &Plan, cluster: Cluster, options: &Options) -> Result<
         stops(format!("cannot start from the store in {}: {error}", options.data.display()))
     })?;
 
-    let runtime = super::line::runtime()?;
+    let runtime = link::runtime()?;
     let (outcome, writer) = System::with_tokio_rt(|| runtime).block_on(async {
         let socket = TcpListener::bind((address.0.as_str(), address.1)).await.map_err(|error| {
             stops(format!("cannot listen on {}: {error}", spell(address)))
-                .hint("give the site another `address`, or pass --listen")
+                .hint("give the site another `address`, or pass `--listen`")
         })?;
         for (peer, queue) in cluster.sites().zip(&effects.peers).filter(|it| it.0 != own) {
             spawn_local(call(cluster.clone(), own, peer, queue.clone()));

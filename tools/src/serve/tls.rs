@@ -3,13 +3,11 @@
 //! A certificate names a site's position and not its address, so a site can move.
 
 use std::error::Error;
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 use std::sync::Arc;
 
 use backstay_actors::SiteId;
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::server::{ParsedCertificate, WebPkiClientVerifier};
@@ -21,7 +19,7 @@ use super::Cluster;
 use super::link::Stream;
 use crate::InputError;
 
-const AUTHORITY: &str = "authority.pem";
+pub(super) const AUTHORITY: &str = "authority.pem";
 
 pub(super) type Certificate = CertificateDer<'static>;
 
@@ -30,11 +28,11 @@ pub(super) struct Tls {
     connector: TlsConnector,
 }
 
-fn file_name(cluster: &Cluster, owner: Option<SiteId>) -> String {
+pub(super) fn file_name(cluster: &Cluster, owner: Option<SiteId>) -> String {
     owner.map_or_else(|| "client.pem".into(), |site| format!("{}.pem", cluster.file_stem(site)))
 }
 
-fn subject(owner: Option<SiteId>) -> String {
+pub(super) fn subject(owner: Option<SiteId>) -> String {
     owner.map_or_else(|| "client.invalid".into(), |site| format!("site{}.invalid", site.0))
 }
 
@@ -98,46 +96,4 @@ impl Tls {
         let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first).cloned();
         Ok((Box::new(stream), certificate))
     }
-}
-
-/// Writes an authority, and a key with its certificate for each site and for clients. The
-/// authority's own key is never written, so nobody can sign another.
-pub(crate) fn make_certificates(
-    cluster: &Cluster,
-    folder: &Path,
-) -> Result<Vec<PathBuf>, InputError> {
-    let failed = |error: &dyn Error| {
-        InputError::new(format!("cannot make certificates in {}: {error}", folder.display()))
-    };
-    let files = issue(cluster).map_err(|error| failed(&error))?;
-    let paths: Vec<_> = files.iter().map(|(name, _)| folder.join(name)).collect();
-    if let Some(taken) = paths.iter().find(|path| path.exists()) {
-        return Err(InputError::new(format!("{} already exists", taken.display()))
-            .hint("choose another folder; a running cluster may need these"));
-    }
-    fs::create_dir_all(folder).map_err(|error| failed(&error))?;
-    let mut options = File::options();
-    options.write(true).create_new(true);
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    for (path, (_, text)) in paths.iter().zip(files) {
-        let written = options.open(path).and_then(|mut file| file.write_all(text.as_bytes()));
-        written.map_err(|error| failed(&error))?;
-    }
-    Ok(paths)
-}
-
-fn issue(cluster: &Cluster) -> Result<Vec<(String, String)>, rcgen::Error> {
-    let mut root = CertificateParams::default();
-    root.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
-    root.distinguished_name.push(DnType::CommonName, format!("Backstay {:x}", super::entropy()));
-    let authority = CertifiedIssuer::self_signed(root, KeyPair::generate()?)?;
-    let mut files = vec![(AUTHORITY.to_owned(), authority.pem())];
-    for owner in cluster.sites().map(Some).chain([None]) {
-        let (key, mut leaf) = (KeyPair::generate()?, CertificateParams::new([subject(owner)])?);
-        leaf.distinguished_name.push(DnType::CommonName, subject(owner));
-        let text = leaf.signed_by(&key, &authority)?.pem() + &key.serialize_pem();
-        files.push((file_name(cluster, owner), text));
-    }
-    Ok(files)
 }

@@ -17,9 +17,9 @@ use serde::{Deserialize, Serialize};
 use smol_str::{SmolStr, format_smolstr};
 
 use crate::InputError;
+use crate::output::unwritable;
 
 const MOST_ENTRIES: u32 = 1_000_000;
-const LARGEST_FILE_MIB: u64 = 1_024;
 
 /// The time of a trace entry, or 0 for none.
 pub(super) type Cause = i64;
@@ -46,8 +46,7 @@ impl Tracer {
         let free = (1..).map(|start| folder.join(format!("{stem}.{start}.jsonl")));
         let path = free.into_iter().find(|path| !path.exists()).expect("the numbers never end");
         let file = fs::create_dir_all(folder).and_then(|()| File::create_new(&path));
-        let file =
-            file.map_err(|e| InputError::new(format!("cannot write {}: {e}", path.display())));
+        let file = file.map_err(|error| unwritable(&path, &error));
         Ok(Self { file: Some(BufWriter::new(file?)), entries: 0, last: 0 })
     }
 
@@ -112,22 +111,25 @@ impl Tracer {
 }
 
 /// The traces that served sites wrote into a folder, as one, in the form that `run --trace` writes.
-pub fn merge(folder: &Path) -> Result<Source, InputError> {
+pub(crate) fn merge(folder: &Path, limit_mib: u64) -> Result<Source, InputError> {
     let hint = "write traces with `backstay serve --trace DIR`";
     let unreadable =
         |e: io::Error| InputError::new(format!("cannot read {}: {e}", folder.display()));
-    let mut lines = Vec::new();
+    let (mut paths, mut size) = (Vec::new(), 0);
     for file in folder.read_dir().map_err(unreadable)? {
         let path = file.map_err(unreadable)?.path();
-        if path.extension().is_none_or(|ending| ending != "jsonl") {
-            continue;
+        if path.is_file() && path.extension().is_some_and(|ending| ending == "jsonl") {
+            size += path.metadata().map_err(unreadable)?.len();
+            paths.push(path);
         }
+    }
+    if size > limit_mib << 20 {
+        let message = format!("{} is past the limit of {limit_mib} MiB", folder.display());
+        return Err(InputError::new(message).hint("move some of its files away"));
+    }
+    let mut lines = Vec::new();
+    for path in paths {
         // A site that is killed may leave half a line, and half a character in it.
-        let too_long = path.metadata().map_err(unreadable)?.len() > LARGEST_FILE_MIB << 20;
-        if too_long {
-            let message = format!("{} is over {LARGEST_FILE_MIB} MiB", path.display());
-            return Err(InputError::new(message));
-        }
         let bytes = fs::read(&path).map_err(unreadable)?;
         let whole = bytes.split_inclusive(|&byte| byte == b'\n').filter(|it| it.ends_with(b"\n"));
         for (number, line) in (1..).zip(whole) {
@@ -150,4 +152,28 @@ pub fn merge(folder: &Path) -> Result<Source, InputError> {
         text.push('\n');
     }
     Ok(Source::new(folder.display().to_string(), text))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_follows_its_cause_though_the_receivers_clock_is_behind() {
+        let (folder, roster) = (tempfile::tempdir().unwrap(), Roster::numbered(2));
+        let record = |site, now, cause, sight| {
+            let mut tracer = Tracer::create(folder.path(), "site").unwrap();
+            let when = (Time::from_nanos(now), cause);
+            tracer.record(&roster, SiteId(site), when, sight, format_args!("text"))
+        };
+        let sent = record(1, 9_000, 0, Sight::Start);
+        record(0, 5, sent, Sight::Message(SiteId(1), "Ping"));
+        fs::write(folder.path().join("killed.jsonl"), b"{\"text\": \"\xc3").unwrap();
+
+        let text = merge(folder.path(), 1).unwrap().text;
+        let entries: Vec<Entry> = text.lines().flat_map(serde_json::from_str).collect();
+        let [first, second] = &entries[..] else { panic!("{text}") };
+        assert_eq!((second.cause, &second.from), (Some(first.id), &first.site));
+        assert!(merge(folder.path(), 0).unwrap_err().message.contains("past the limit"));
+    }
 }

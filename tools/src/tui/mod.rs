@@ -5,16 +5,14 @@
 //! from its seed for the sites' state around the cursor, so sites need not be `Clone`.
 
 mod app;
-mod branch;
 mod command;
 mod draw;
-mod input;
 mod log;
-mod movement;
 mod query;
 mod session;
 mod states;
 mod terminal;
+mod trace_file;
 
 pub use app::App;
 pub use ratatui;

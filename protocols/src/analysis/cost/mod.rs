@@ -39,6 +39,7 @@ pub struct TradeOff {
     /// The monthly cost with it.
     pub with: f64,
     /// The rate of use at which the two are equal, if there is one.
+    #[serde(rename = "break_even_per_s")]
     pub break_even_rate: Option<f64>,
 }
 

@@ -123,7 +123,10 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Lenient<V> {
 impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Lenient<A> {
     type Error = A::Error;
 
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
+    fn next_element_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, A::Error> {
         self.inner.next_element_seed(within(seed, self.units))
     }
 }
@@ -131,7 +134,10 @@ impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Lenient<A> {
 impl<'de, A: MapAccess<'de>> MapAccess<'de> for Lenient<A> {
     type Error = A::Error;
 
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
+    fn next_key_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, A::Error> {
         if self.names.is_empty() {
             return self.inner.next_key_seed(Lenient::new(seed));
         }
@@ -149,7 +155,10 @@ impl<'de, A: EnumAccess<'de>> EnumAccess<'de> for Lenient<A> {
     type Error = A::Error;
     type Variant = A::Variant;
 
-    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, A::Variant), A::Error> {
+    fn variant_seed<S: DeserializeSeed<'de>>(
+        self,
+        seed: S,
+    ) -> Result<(S::Value, A::Variant), A::Error> {
         let ((variant, _), contents) = self.inner.variant_seed(Name(seed, self.names))?;
         Ok((variant, contents))
     }

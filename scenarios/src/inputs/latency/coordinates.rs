@@ -16,8 +16,24 @@ const FIBRE_KM_PER_MS: f64 = 200.0;
 /// How much longer cables are than the great circle.
 const ROUTE_FACTOR: f64 = 1.5;
 
-pub(super) const NORTH: Units = &[("°", 1.0), ("n", 1.0), ("s", -1.0), ("°n", 1.0), ("°s", -1.0), ("deg", 1.0), ("degrees", 1.0)];
-pub(super) const EAST: Units = &[("°", 1.0), ("e", 1.0), ("w", -1.0), ("°e", 1.0), ("°w", -1.0), ("deg", 1.0), ("degrees", 1.0)];
+pub(super) const NORTH: Units = &[
+    ("°", 1.0),
+    ("n", 1.0),
+    ("s", -1.0),
+    ("°n", 1.0),
+    ("°s", -1.0),
+    ("deg", 1.0),
+    ("degrees", 1.0),
+];
+pub(super) const EAST: Units = &[
+    ("°", 1.0),
+    ("e", 1.0),
+    ("w", -1.0),
+    ("°e", 1.0),
+    ("°w", -1.0),
+    ("deg", 1.0),
+    ("degrees", 1.0),
+];
 
 const REGION: Column = Column::new(&["region", "name", "site", "label", "city", "location"]);
 const LATITUDE: Column = Column::new(&["latitude", "lat"]).in_units(NORTH);

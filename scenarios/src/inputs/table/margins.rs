@@ -30,7 +30,9 @@ impl Table<'_> {
     pub(super) fn ends_with_total(&self) -> Result<bool, InputError> {
         let mut upwards = self.rows().rev();
         let (Some(last), Some(above)) = (upwards.next(), upwards.next()) else { return Ok(false) };
-        let Some(label) = last.cells().find(|cell| !cell.text().is_empty()) else { return Ok(false) };
+        let Some(label) = last.cells().find(|cell| !cell.text().is_empty()) else {
+            return Ok(false);
+        };
         let is_name = self.header().cells().any(|cell| cell.text() == label.text());
         if !TOTALS.contains(&letters(label.text()).as_str()) || (is_name && self.is_grid) {
             return Ok(false);
@@ -56,7 +58,8 @@ impl Table<'_> {
         let has_numbers = || self.rows().take(SAMPLED_ROWS).any(|it| it.get(field).looks_numeric());
         match self.units.map(|row| Row::new(self, row).get(field)) {
             Some(cell) if !cell.is_missing() && !field.units.is_empty() && has_numbers() => {
-                let scale = unit_size(bare(cell.text()), field.units).map_err(|it| cell.place(it))?;
+                let scale =
+                    unit_size(bare(cell.text()), field.units).map_err(|it| cell.place(it))?;
                 if field.has_unit && field.scale != scale {
                     let error = cell.error("the header gives this column another unit");
                     return Err(error.hint("keep one of them"));

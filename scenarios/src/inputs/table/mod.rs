@@ -65,7 +65,9 @@ impl<'a> Table<'a> {
         for &column in required {
             sample.require(column)?;
         }
-        Self { header: sample.header, ..Self::whole(&sample)? }.without_margins()?.without_long_rows()
+        Self { header: sample.header, ..Self::whole(&sample)? }
+            .without_margins()?
+            .without_long_rows()
     }
 
     /// Reads a table whose columns are not known beforehand. Every row must have a cell for each.
@@ -105,8 +107,8 @@ impl<'a> Table<'a> {
         // In a grid without labels, a row that has no figures is still a region's.
         let is_labelled = self.rows().nth(1).is_some_and(|row| row.cell(0).is_word());
         let has_units = (is_labelled || !self.is_grid) && self.starts_with_units();
-        self.units = self.rows().next().filter(|_| has_units).map(Row::index);
-        Ok(self)
+        let units = self.rows().next().filter(|_| has_units).map(Row::index);
+        Ok(Self { units, ..self })
     }
 
     fn without_long_rows(self) -> Result<Self, InputError> {

@@ -151,7 +151,11 @@ impl Records {
 
 /// A blank row, or Markdown's fence or rule.
 fn is_decoration(record: &csv::StringRecord, separator: u8) -> bool {
-    let is_rule = |cell: &str| separator == b'|' && cell.trim_matches(':').starts_with("--") && cell.chars().all(|it| it == '-' || it == ':');
+    let is_rule = |cell: &str| {
+        separator == b'|'
+            && cell.trim_matches(':').starts_with("--")
+            && cell.chars().all(|it| it == '-' || it == ':')
+    };
     record.iter().map(str::trim).all(|cell| cell.is_empty() || is_rule(cell))
         || record[0].starts_with(FENCE)
 }

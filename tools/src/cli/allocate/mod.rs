@@ -4,23 +4,23 @@ mod orlib;
 mod problem_file;
 mod report;
 
-use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use backstay_actors::Problem;
+use backstay_actors::{Duration, Problem};
 use backstay_protocols::analysis::allocation::{Constraints, Facilities, Formula, Network};
 use backstay_protocols::analysis::units::Seconds;
-use backstay_scenarios::inputs::{InputError, Source, suggest};
+use backstay_scenarios::inputs::{InputError, Source, data, suggest};
 use clap::{Args, ValueEnum};
-use indicatif::ProgressBar;
 use problem_file::Wishes;
 use report::Report;
+use serde_json::json;
 
-use super::data_file;
-use super::failure::Failure;
+use super::Failure;
+use super::failure::blame_option;
+use super::progress::spinning;
 use crate::Verdict;
-use crate::output::print_json;
+use crate::output::print_result;
 
 const LARGEST_INPUT_MIB: u64 = 256;
 
@@ -37,17 +37,17 @@ An option replaces the file's field of the same name."
 pub(super) struct Allocate {
     /// A problem in RON or JSON, or an OR-Library file of facility location
     file: PathBuf,
-    /// The file's format, which its first character otherwise tells
-    #[arg(long, value_enum, ignore_case = true)]
+    /// The file's format, which its content otherwise tells
+    #[arg(long, value_name = "NAME", value_enum, ignore_case = true)]
     format: Option<Format>,
     /// How updates reach the copies
-    #[arg(long, value_enum, ignore_case = true)]
+    #[arg(long, value_name = "NAME", value_enum, ignore_case = true)]
     formula: Option<FormulaName>,
     /// Sites that must hold a copy
-    #[arg(long, alias = "require", value_name = "SITES", value_delimiter = ',')]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     required: Option<Vec<String>>,
     /// Sites that must not
-    #[arg(long, alias = "forbid", value_name = "SITES", value_delimiter = ',')]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     forbidden: Option<Vec<String>>,
     /// Keep exactly this many copies
     #[arg(long, value_name = "N", conflicts_with_all = ["min_copies", "max_copies"])]
@@ -59,11 +59,11 @@ pub(super) struct Allocate {
     #[arg(long, value_name = "N")]
     max_copies: Option<usize>,
     /// Answer every site's queries within this time, such as 80ms
-    #[arg(long, value_name = "T", allow_hyphen_values = true)]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     max_response: Option<Seconds>,
     /// Stop after this long, with the best found and its gap
-    #[arg(long, value_name = "T", default_value = "1min", allow_hyphen_values = true)]
-    time: Seconds,
+    #[arg(long, value_name = "TIME", default_value = "1min", allow_hyphen_values = true)]
+    time: Duration,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -104,9 +104,8 @@ impl Allocate {
     pub(super) fn execute(self) -> Result<Verdict, Failure> {
         let started = Instant::now();
         let source = Source::read(&self.file, LARGEST_INPUT_MIB)?;
-        let is_numbers = source.text.trim_start().starts_with(|first: char| first.is_ascii_digit())
-            && !source.text.contains(['(', '{']);
-        let (instance, written) = if self.format.map_or(is_numbers, |it| it == Format::Orlib) {
+        let is_orlib = self.format.map_or_else(|| orlib::fits(&source), |it| it == Format::Orlib);
+        let (instance, written) = if is_orlib {
             (Instance::Facilities(orlib::read(&source)?), Wishes::default())
         } else {
             let (network, wishes) = problem_file::read(&source, &self.file)?;
@@ -117,37 +116,26 @@ impl Allocate {
         let constraints = constraints(&wishes, &names).map_err(blame)?;
         let formula = wishes.formula.unwrap_or_default();
 
-        let must_stop = || started.elapsed().as_secs_f64() >= self.time.0;
-        let spinner = ProgressBar::new_spinner().with_message("allocating copies");
-        spinner.enable_steady_tick(Duration::from_millis(200));
-        let answer = match &instance {
+        let must_stop = || Duration::from(started.elapsed()) >= self.time;
+        let answer = spinning("allocating copies", || match &instance {
             Instance::Network(network) => network.allocate(formula, &constraints, &must_stop),
             Instance::Facilities(_) if formula == Formula::Primary => {
                 let message = "an OR-Library file has no updates to send through a primary";
                 Err(Problem::new("formula", message, "leave it out"))
             }
             Instance::Facilities(it) => it.allocate(&constraints, &must_stop).map(Some),
-        };
-        spinner.finish_and_clear();
+        });
         let Some(best) = answer.map_err(blame)? else {
-            if self.json {
-                print_json(&serde_json::json!({ "cost": null, "sites": [], "proven": false }))?;
-            } else {
-                let advice = "Give it more `--time`, or allow more copies.";
-                writeln!(
-                    io::stdout(),
-                    "Time ran out before any allocation met the bounds. {advice}"
-                )?;
-            }
-            return Ok(Verdict::Inconclusive);
+            let verdict = Verdict::Inconclusive;
+            let json = || json!({ "verdict": verdict, "cost": null, "sites": [], "proven": false });
+            let text = "Time ran out before any allocation met the bounds. \
+                        Give it more `--time`, or allow more copies.";
+            print_result(self.json, json, |out| writeln!(out, "{text}"))?;
+            return Ok(verdict);
         };
         let report = Report::new(&instance, &names, &constraints, &best, started.elapsed());
-        if self.json {
-            print_json(&report)
-        } else {
-            report.page().write_text(&mut io::stdout().lock())
-        }?;
-        Ok(Verdict::Pass)
+        print_result(self.json, || &report, |out| report.page().write_text(out))?;
+        Ok(report.verdict)
     }
 
     /// The file's wishes, with the options in place of those that they replace.
@@ -186,9 +174,9 @@ impl Allocate {
         };
         if is_option {
             problem.path = field.to_owned();
-            return super::model::blame_option(problem);
+            return blame_option(problem);
         }
-        data_file::blame(source, problem)
+        data::blame(source, problem)
     }
 }
 

@@ -3,23 +3,40 @@
 //! The numbers of sites and of clients come first; then each site's capacity and fixed cost; then
 //! each client's demand and its cost at every site. Capacities and demands are ignored.
 
-use std::str::SplitWhitespace;
+use std::str::SplitAsciiWhitespace;
 
 use backstay_protocols::analysis::LARGEST;
 use backstay_protocols::analysis::allocation::{Facilities, MOST_SITES};
 use backstay_scenarios::inputs::{InputError, Source};
 
 const MOST_COSTS: usize = 25_000_000;
+const TITLE_LINES: usize = 100;
 const LAYOUT: &str = "the file needs the numbers of sites and clients; a capacity and a cost for each \
                       site; and for each client a demand and a cost at every site";
 
 struct Words<'a> {
     source: &'a Source,
-    words: SplitWhitespace<'a>,
+    words: SplitAsciiWhitespace<'a>,
+}
+
+/// Where the first line of numbers starts, unless RON or JSON comes before any.
+fn start(text: &str) -> Option<usize> {
+    let is_numbers = |line: &&str| {
+        let mut words = line.split_ascii_whitespace().take(2).peekable();
+        words.peek().is_some() && words.all(|word| word.bytes().all(|it| it.is_ascii_digit()))
+    };
+    let is_title = |line: &&str| !line.contains(['{', '[']);
+    let mut lines = text.split_inclusive(['\n', '\r']).take(TITLE_LINES).take_while(is_title);
+    lines.find(is_numbers).map(|line| line.as_ptr().addr() - text.as_ptr().addr())
+}
+
+pub(super) fn fits(source: &Source) -> bool {
+    start(&source.text).is_some_and(|start| !source.text.as_bytes()[start..].contains(&b'"'))
 }
 
 pub(super) fn read(source: &Source) -> Result<Facilities, InputError> {
-    let mut words = Words { source, words: source.text.split_whitespace() };
+    let numbers = &source.text[start(&source.text).unwrap_or(0)..];
+    let mut words = Words { source, words: numbers.split_ascii_whitespace() };
     let sites = words.count("sites", MOST_SITES)?;
     let clients = words.count("clients", MOST_COSTS / sites)?;
     let mut problem = Facilities::default();

@@ -7,10 +7,8 @@ use backstay_protocols::analysis::Names;
 use backstay_protocols::analysis::allocation::{Formula, MOST_SITES, Network, Site};
 use backstay_protocols::analysis::units::Seconds;
 use backstay_scenarios::inputs::latency::LatencyTable;
-use backstay_scenarios::inputs::{InputError, Source};
+use backstay_scenarios::inputs::{InputError, Source, data};
 use serde::Deserialize;
-
-use crate::cli::data_file;
 
 const SHAPE: &str = "a problem has `sites`, each with `name`, `queries`, `updates` and `storage`, \
                      and either `costs` or `latency`; for an OR-Library file add `--format orlib`";
@@ -59,8 +57,8 @@ pub(super) struct Wishes {
 }
 
 pub(super) fn read(source: &Source, path: &Path) -> Result<(Network, Wishes), InputError> {
-    let file: File = data_file::read(source).map_err(|error| error.hint(SHAPE))?;
-    validate(&file).map_err(|problem| data_file::blame(source, problem))?;
+    let file: File = data::read(source).map_err(|error| error.hint(SHAPE))?;
+    validate(&file).map_err(|problem| data::blame(source, problem))?;
     let folder = path.parent().unwrap_or(path);
     let times = file.latency.map(|latency| round_trips(source, &folder.join(latency), &file.sites));
     let response_ms = times.transpose()?.or(file.response_ms);
@@ -99,21 +97,18 @@ fn round_trips(
     path: &Path,
     sites: &[SiteEntry],
 ) -> Result<Vec<Vec<f64>>, InputError> {
-    let place = |steps: &[&str], error: InputError| {
-        let steps: Vec<_> = steps.iter().map(|&step| step.to_owned()).collect();
-        InputError { place: error.place.or_else(|| data_file::locate(source, &steps)), ..error }
-    };
-    let table = LatencyTable::read(path).map_err(|error| place(&["latency"], error))?;
+    let place = |path: &str, error: InputError| error.or_at(data::locate(source, path));
+    let table = LatencyTable::read(path).map_err(|error| place("latency", error))?;
     let region = |(at, site): (usize, &SiteEntry)| {
         let (field, name) = site.region.as_ref().map_or(("name", &site.name), |it| ("region", it));
-        table.find(name).map_err(|error| place(&["sites", &at.to_string(), field], error))
+        table.find(name).map_err(|error| place(&format!("sites[{at}].{field}"), error))
     };
     let regions: Vec<_> = sites.iter().enumerate().map(region).collect::<Result<_, _>>()?;
     let time = |from: usize, to: usize| match from == to {
         true => Ok(0.0),
-        false => table
-            .round_trip_ms(regions[from], regions[to])
-            .map_err(|error| place(&["latency"], error)),
+        false => {
+            table.round_trip_ms(regions[from], regions[to]).map_err(|error| place("latency", error))
+        }
     };
     (0..sites.len()).map(|from| (0..sites.len()).map(|to| time(from, to)).collect()).collect()
 }

@@ -6,14 +6,16 @@ use backstay_protocols::analysis::allocation::{Allocation, Constraints, Formula,
 use serde::Serialize;
 
 use super::Instance;
-use crate::cli::model::figures::{amount, percent, rows, time};
+use crate::Verdict;
 use crate::page::Page;
+use crate::report::figures::{amount, percent, rows, time};
 
 /// Lists in the text are cut after this many names.
 const MOST_LISTED: usize = 20;
 
 #[derive(Serialize)]
 pub(super) struct Report<'a> {
+    pub(super) verdict: Verdict,
     cost: f64,
     sites: Vec<&'a str>,
     proven: bool,
@@ -28,7 +30,7 @@ pub(super) struct Report<'a> {
     routes: Vec<Route<'a>>,
     settled: Vec<Settled<'a>>,
     nodes: u64,
-    seconds: f64,
+    elapsed_s: f64,
     #[serde(skip)]
     site_count: usize,
     #[serde(skip)]
@@ -85,6 +87,7 @@ impl<'a> Report<'a> {
             );
         }
         Self {
+            verdict: if best.proven { Verdict::Pass } else { Verdict::Inconclusive },
             cost: best.cost,
             sites: best.sites.iter().copied().map(name).collect(),
             proven: best.proven,
@@ -105,7 +108,7 @@ impl<'a> Report<'a> {
                 .map(settled)
                 .collect(),
             nodes: best.nodes,
-            seconds: took.as_secs_f64(),
+            elapsed_s: took.as_secs_f64(),
             site_count: names.len(),
             is_counted: constraints.min_copies > Some(1) || constraints.max_copies.is_some(),
         }
@@ -116,10 +119,10 @@ impl<'a> Report<'a> {
         let primary =
             self.primary.map(|site| format!(", with the primary at {site}")).unwrap_or_default();
         let proof = match self.proven {
-            true => format!("This is optimal, proven in {}.", time(self.seconds)),
+            true => format!("This is optimal, proven in {}.", time(self.elapsed_s)),
             false => format!(
                 "This is the best found in {}, and is not proven. None costs less than {}: the gap is {}.",
-                time(self.seconds),
+                time(self.elapsed_s),
                 amount(self.lower_bound),
                 percent(self.gap)
             ),

@@ -9,9 +9,9 @@ use backstay_scenarios::inputs::InputError;
 use clap::{Args, ValueEnum, value_parser};
 use serde_json::{Value, json};
 
-use super::figures::{availability, headed, labelled, percent, time};
 use super::{Answer, accept_minus, blame_option, outages};
 use crate::page::Page;
+use crate::report::figures::{availability, headed, labelled, percent, time};
 
 /// The report's example.
 const USUAL_TIMES: (f64, f64) = (20.0 * HOUR, 2.0 * HOUR);
@@ -26,13 +26,19 @@ const USUAL_TIMES: (f64, f64) = (20.0 * HOUR, 2.0 * HOUR);
 )]
 pub(super) struct Availability {
     /// A host's mean time from a repair to the next failure [default: the log's, or 20h]
-    #[arg(long, value_name = "T")]
+    #[arg(long, value_name = "TIME")]
     mtbf: Option<Seconds>,
     /// Its mean time to repair [default: the log's, or 2h]
-    #[arg(long, value_name = "T")]
+    #[arg(long, value_name = "TIME")]
     mttr: Option<Seconds>,
     /// How repair times vary
-    #[arg(long, value_enum, ignore_case = true, default_value = "exponential")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        value_enum,
+        ignore_case = true,
+        default_value = "exponential"
+    )]
     repair: RepairName,
     /// Fit the times to a log with the columns site, down and up, and test its independence
     #[arg(long, value_name = "FILE")]
@@ -44,10 +50,10 @@ pub(super) struct Availability {
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(1..=100), help_heading = "Backups")]
     copies: u32,
     /// The time to find and load a backup that is not hot
-    #[arg(long, value_name = "T", default_value = "30min", help_heading = "Backups")]
+    #[arg(long, value_name = "TIME", default_value = "30min", help_heading = "Backups")]
     ready: Seconds,
     /// How old that backup is
-    #[arg(long, value_name = "T", requires = "update_rate", help_heading = "Backups")]
+    #[arg(long, value_name = "TIME", requires = "update_rate", help_heading = "Backups")]
     age: Option<Seconds>,
     /// How fast updates arise, such as 50/s
     #[arg(long, value_name = "RATE", requires = "apply_rate", help_heading = "Backups")]
@@ -65,10 +71,10 @@ pub(super) struct Availability {
     #[arg(long, value_name = "SHARE", default_value = "99.9%", help_heading = "Resiliency")]
     target: Share,
     /// An update is lost if all its holders fail within this time
-    #[arg(long, value_name = "T", default_value = "1s", help_heading = "Resiliency")]
+    #[arg(long, value_name = "TIME", default_value = "1s", help_heading = "Resiliency")]
     window: Seconds,
     /// The time between errors that a second host would catch
-    #[arg(long, value_name = "T", default_value = "2h", help_heading = "Resiliency")]
+    #[arg(long, value_name = "TIME", default_value = "2h", help_heading = "Resiliency")]
     error_every: Seconds,
 }
 

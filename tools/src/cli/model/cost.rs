@@ -4,14 +4,13 @@ use std::path::{Path, PathBuf};
 
 use backstay_protocols::analysis::cost::{Cache, Chains, ModuleCost, RemoteStorage, TradeOff};
 use backstay_protocols::analysis::units::{Bytes, Rate, Share};
-use backstay_scenarios::inputs::{InputError, Source};
+use backstay_scenarios::inputs::{InputError, Source, data};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::figures::{headed, labelled, money, rate};
 use super::{Answer, LARGEST_MODEL_MIB, accept_minus, blame_option};
-use crate::cli::data_file;
 use crate::page::Page;
+use crate::report::figures::{headed, labelled, money, rate};
 
 const SHAPE: &str = "the file has `rate`, `hosts` with their prices, and `designs`, each with `modules`; \
                      times, sizes and rates go in quotes";
@@ -35,7 +34,11 @@ pub(super) struct Cost {
 #[derive(Subcommand)]
 enum Question {
     /// Is it cheaper to keep a file at another site, and fetch it when it is needed?
-    #[command(mut_args(accept_minus))]
+    #[command(
+        mut_args(accept_minus),
+        after_help = "Examples:
+  backstay model cost remote --size 2TB --rate 10/day --fetched 1GB --local-price 0.08 --remote-price 0.004 --network-price 0.09"
+    )]
     Remote {
         #[command(flatten)]
         usage: Usage,
@@ -47,7 +50,11 @@ enum Question {
         fetched: Option<Bytes>,
     },
     /// Does a local cache of a remote file pay?
-    #[command(mut_args(accept_minus))]
+    #[command(
+        mut_args(accept_minus),
+        after_help = "Examples:
+  backstay model cost cache --size 50GB --rate 20/s --answer 10kB --hits 80% --local-price 0.08 --network-price 0.09"
+    )]
     Cache {
         #[command(flatten)]
         usage: Usage,
@@ -90,7 +97,8 @@ impl Cost {
         match (self.file, self.question) {
             (Some(path), None) => chains(&path),
             (None, Some(question)) => question.answer().map_err(blame_option),
-            _ => Err(InputError::new("give either a file of designs, or `remote` or `cache`")),
+            _ => Err(InputError::new("give either a file of designs, or `remote` or `cache`")
+                .hint("leave one of them out")),
         }
     }
 }
@@ -159,8 +167,8 @@ fn trade_off(costs: TradeOff, change: &str, side: &str, [without, with]: [&str; 
 
 fn chains(path: &Path) -> Result<Answer, InputError> {
     let source = Source::read(path, LARGEST_MODEL_MIB)?;
-    let chains: Chains = data_file::read(&source).map_err(|error| error.hint(SHAPE))?;
-    let designs = chains.costs().map_err(|problem| data_file::blame(&source, problem))?;
+    let chains: Chains = data::read(&source).map_err(|error| error.hint(SHAPE))?;
+    let designs = chains.costs().map_err(|problem| data::blame(&source, problem))?;
     let cheapest =
         designs.iter().min_by(|a, b| a.total.total_cmp(&b.total)).expect("there is a design");
     let mut page = Page::new("Cost", None);

@@ -2,21 +2,16 @@
 
 mod availability;
 mod cost;
-pub(super) mod figures;
 mod outages;
 mod query;
 mod response;
 
-use std::io;
-
-use backstay_actors::Problem;
-use backstay_scenarios::inputs::InputError;
 use clap::{Args, Subcommand};
 
-use super::failure::Failure;
+use super::Failure;
+use super::answer::Answer;
+use super::failure::blame_option;
 use crate::Verdict;
-use crate::output::print_json;
-use crate::page::Page;
 
 /// The largest file of designs or of a query's operations.
 const LARGEST_MODEL_MIB: u64 = 16;
@@ -42,33 +37,25 @@ enum Question {
     /// Whether a local or a remote site answers sooner under load
     Response(response::Response),
     /// Selectivity by sampling, which side of a join to ship, and where operations should run
-    #[command(subcommand)]
+    #[command(
+        subcommand,
+        after_help = "Examples:
+  backstay model query sample staff.csv --where 'age<50'
+  backstay model query assign query.ron"
+    )]
     Query(query::Question),
-}
-
-/// A model's result, for people and for programs.
-struct Answer {
-    page: Page,
-    json: serde_json::Value,
 }
 
 impl Model {
     pub(super) fn execute(self) -> Result<Verdict, Failure> {
-        let Answer { page, json } = match self.question {
+        let answer = match self.question {
             Question::Availability(question) => question.answer(),
             Question::Cost(question) => question.answer(),
             Question::Response(question) => question.answer(),
             Question::Query(question) => question.answer(),
         }?;
-        if self.json { print_json(&json) } else { page.write_text(&mut io::stdout().lock()) }?;
-        Ok(Verdict::Pass)
+        answer.present(self.json, None)
     }
-}
-
-/// The error for a problem with a field that the option of the same name gave.
-pub(super) fn blame_option(problem: Problem) -> InputError {
-    let Problem { path, message, hint, .. } = problem;
-    InputError::new(format!("--{}: {message}", path.replace('_', "-"))).hint(hint)
 }
 
 /// Lets an option take `-5/s`, so that the error says that it is negative.

@@ -8,8 +8,8 @@ use backstay_scenarios::inputs::outages::OutageLog;
 use serde_json::{Value, json};
 
 use super::blame_option;
-use super::figures::{headed, labelled, number, percent, time};
 use crate::page::Page;
+use crate::report::figures::{headed, labelled, number, percent, time};
 
 /// Failures this close together count as simultaneous, in seconds.
 const TOGETHER: f64 = 60.0;

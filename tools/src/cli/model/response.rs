@@ -6,19 +6,19 @@ use backstay_scenarios::inputs::InputError;
 use clap::Args;
 use serde_json::json;
 
-use super::figures::{headed, percent, rate, time};
 use super::{Answer, accept_minus, blame_option};
 use crate::page::Page;
+use crate::report::figures::{headed, percent, rate, time};
 
 #[derive(Args)]
 #[command(
     mut_args(accept_minus),
-    after_help = "Example:
+    after_help = "Examples:
   backstay model response --service 20ms --rate 45/s --remote-rate 10/s --round-trip 60ms"
 )]
 pub(super) struct Response {
     /// The mean time to serve a request at the local site
-    #[arg(long, value_name = "T")]
+    #[arg(long, value_name = "TIME")]
     service: Seconds,
     /// How fast requests arrive there, such as 45/s
     #[arg(long, value_name = "RATE")]
@@ -27,10 +27,10 @@ pub(super) struct Response {
     #[arg(long, value_name = "N", default_value_t = 1)]
     servers: u32,
     /// The time to send a request to the remote site and get its answer back
-    #[arg(long, value_name = "T")]
+    #[arg(long, value_name = "TIME")]
     round_trip: Seconds,
     /// The remote site's service time [default: the local one]
-    #[arg(long, value_name = "T")]
+    #[arg(long, value_name = "TIME")]
     remote_service: Option<Seconds>,
     /// The load that it already has
     #[arg(long, value_name = "RATE", default_value = "0/s")]

@@ -8,19 +8,19 @@ mod snapshot_file;
 
 pub(super) use snapshot_file::write_snapshot;
 
-use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use backstay_actors::Duration;
 use backstay_protocols::placement::spring::{Algorithm, Options, Problem, Snapshot, Solution};
 use backstay_scenarios::check::Verdict;
 use backstay_scenarios::inputs::Source;
 use clap::{Args, ValueEnum};
-use indicatif::ProgressBar;
 use serde::Serialize;
 
-use super::failure::Failure;
-use crate::output::{print_json, refuse_to_replace, write_file};
+use super::Failure;
+use super::progress::spinning;
+use crate::output::{check_files, print_result, write_file, write_json};
 use access_log::LogOptions;
 use plan::{EarlierPlan, Plan};
 
@@ -35,16 +35,16 @@ pub(super) struct Place {
     #[arg(value_name = "SNAPSHOT")]
     input: PathBuf,
     /// Write the plan to this file, as JSON
-    #[arg(long, value_name = "PLAN")]
+    #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// How to search
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    #[arg(long, value_name = "NAME", value_enum, default_value_t, ignore_case = true)]
     algorithm: AlgorithmName,
     /// Search for this long, such as 30s, in place of a fixed amount of work
-    #[arg(long, value_name = "T", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME")]
     time: Option<Duration>,
     /// Mend an earlier plan, starting from the fragments whose accesses have changed
-    #[arg(long, value_name = "PLAN", conflicts_with_all = ["algorithm", "time"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["algorithm", "time"])]
     resume: Option<PathBuf>,
     /// Keep this many copies of each fragment that states no minimum of its own
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
@@ -82,6 +82,10 @@ enum AlgorithmName {
 
 impl Place {
     pub(super) fn execute(self) -> Result<Verdict, Failure> {
+        let inputs = [&self.input].into_iter().chain(&self.log.latency);
+        check_files([&self.out, &self.save_snapshot, &self.html], inputs)?;
+        // A plan may replace the one that it mends.
+        check_files([&self.save_snapshot, &self.html], &self.resume)?;
         let source = Source::read(&self.input, LARGEST_INPUT_MIB)?;
         let min_copies = self.min_copies.map(usize::from);
         let (mut snapshot, assumptions) = match self.log.read(&source, min_copies.unwrap_or(1))? {
@@ -101,15 +105,8 @@ impl Place {
         let plan =
             Plan::new(self.algorithm, &snapshot, &problem, &solution, &fingerprints, assumptions);
         self.save(&snapshot, &plan)?;
-        if self.json {
-            print_json(&plan)?;
-        } else {
-            let mut out = io::BufWriter::new(io::stdout().lock());
-            report::write(&mut out, &plan, self.out.as_deref())?;
-            out.flush()?;
-        }
-        let unproven = self.algorithm == AlgorithmName::Exact && !solution.proven;
-        Ok(if unproven { Verdict::Inconclusive } else { Verdict::Pass })
+        print_result(self.json, || &plan, |out| report::write(out, &plan, self.out.as_deref()))?;
+        Ok(plan.verdict)
     }
 
     fn solve(
@@ -118,7 +115,7 @@ impl Place {
         earlier: Option<EarlierPlan>,
     ) -> Result<Solution, backstay_protocols::placement::spring::Error> {
         let started = Instant::now();
-        let time_is_up = self.time.map(|time| move || started.elapsed() >= time);
+        let time_is_up = self.time.map(|time| move || Duration::from(started.elapsed()) >= time);
         let options = Options {
             algorithm: match self.algorithm {
                 AlgorithmName::Spring => Algorithm::Spring,
@@ -131,20 +128,13 @@ impl Place {
             time_is_up: time_is_up.as_ref().map(|check| check as _),
             ..Options::default()
         };
-        let spinner = ProgressBar::new_spinner().with_message("placing replicas");
-        spinner.enable_steady_tick(Duration::from_millis(200));
-        let solution = match earlier {
+        spinning("placing replicas", || match earlier {
             Some(earlier) => problem.resolve(&earlier.placement, &earlier.changed, &options),
             None => problem.solve(&options),
-        };
-        spinner.finish_and_clear();
-        solution
+        })
     }
 
     fn save(&self, snapshot: &Snapshot, plan: &Plan) -> Result<(), Failure> {
-        for input in [&self.input].into_iter().chain(&self.log.latency) {
-            refuse_to_replace(input, [&self.out, &self.save_snapshot, &self.html])?;
-        }
         if let Some(path) = &self.html {
             page::page(
                 &self.input.file_name().unwrap_or_default().to_string_lossy(),
@@ -158,9 +148,4 @@ impl Place {
         }
         Ok(self.out.iter().try_for_each(|path| write_file(path, |out| write_json(out, plan)))?)
     }
-}
-
-fn write_json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, value)?;
-    writeln!(out)
 }

@@ -4,13 +4,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use backstay_protocols::placement::spring::{Placement, Problem, Score, Snapshot, Solution, Step};
-use backstay_scenarios::inputs::{InputError, Source};
+use backstay_scenarios::inputs::{InputError, Source, data};
 use serde::{Deserialize, Serialize};
 
 use super::{AlgorithmName, LARGEST_INPUT_MIB};
+use crate::Verdict;
 
 #[derive(Serialize)]
 pub(super) struct Plan<'a> {
+    /// Inconclusive if a proof was asked for, and did not finish.
+    pub(super) verdict: Verdict,
     pub(super) algorithm: AlgorithmName,
     #[serde(flatten)]
     pub(super) score: Score,
@@ -64,7 +67,9 @@ impl<'a> Plan<'a> {
         };
         let Solution { placement, score, proven } = solution;
         let migration = problem.migration(placement);
+        let lacks_proof = algorithm == AlgorithmName::Exact && !proven;
         Self {
+            verdict: if lacks_proof { Verdict::Inconclusive } else { Verdict::Pass },
             algorithm,
             score: *score,
             proven: *proven,
@@ -107,11 +112,10 @@ impl EarlierPlan {
         problem: &Problem,
         fingerprints: &[u64],
     ) -> Result<Self, InputError> {
-        const HINT: &str = "--resume takes a plan that `place --out` wrote for the same data";
+        const HINT: &str = "`--resume` takes a plan that `place --out` wrote for the same data";
 
         let source = Source::read(path, LARGEST_INPUT_MIB)?;
-        let saved: SavedPlan = serde_json::from_str(&source.text)
-            .map_err(|error| source.json_error(0, &error).hint(HINT))?;
+        let saved: SavedPlan = data::read(&source).map_err(|error| error.hint(HINT))?;
         let site_indexes: HashMap<_, _> =
             snapshot.sites.iter().map(|site| &site.name).zip(0..).collect();
         let mut earlier = Self { placement: problem.initial(), changed: Vec::new() };

@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 use std::path::Path;
-use std::time::Duration;
 
 use backstay_protocols::placement::spring::Score;
 
 use super::AlgorithmName;
 use super::plan::{NamedStep, Plan};
 use crate::output::{printable, write_table};
+use crate::report::figures;
 
 /// How many steps are shown when the plan file has them all.
 const STEPS_SHOWN: usize = 40;
@@ -75,7 +75,7 @@ pub(super) fn write_summary(out: &mut dyn Write, plan: &Plan) -> io::Result<()> 
         (Some(_), Some(seconds)) => writeln!(
             out,
             "The migration pays for itself after {} of this workload.",
-            rounded(seconds)
+            figures::time(seconds)
         )?,
         (Some(periods), None) => writeln!(
             out,
@@ -86,7 +86,7 @@ pub(super) fn write_summary(out: &mut dyn Write, plan: &Plan) -> io::Result<()> 
     match (plan.algorithm, plan.proven) {
         (_, true) => writeln!(out, "This total is proven optimal."),
         (AlgorithmName::Exact, false) => {
-            writeln!(out, "The proof did not finish; a longer --time might.")
+            writeln!(out, "The proof did not finish; a longer `--time` might.")
         }
         _ => Ok(()),
     }?;
@@ -97,17 +97,6 @@ pub(super) fn write_summary(out: &mut dyn Write, plan: &Plan) -> io::Result<()> 
         "Fragments: {fragments}. Copies: {copies}. Fragments with only one copy: {}.",
         plan.single_copy_fragments
     )
-}
-
-/// A length of time, to about two units.
-fn rounded(seconds: f64) -> humantime::FormattedDuration {
-    let grain = [(86_400.0, 3_600.0), (3_600.0, 60.0), (10.0, 1.0)]
-        .iter()
-        .find(|step| seconds >= step.0)
-        .map_or(1e-3, |step| step.1);
-    humantime::format_duration(Duration::from_millis(
-        ((seconds / grain).ceil() * (grain * 1e3)) as u64,
-    ))
 }
 
 fn write_steps(out: &mut dyn Write, steps: &[NamedStep], first_number: usize) -> io::Result<()> {

@@ -4,17 +4,16 @@ use std::path::Path;
 
 use backstay_protocols::placement::PlacementSite;
 use backstay_protocols::placement::spring::{Error, Key, Snapshot, Unknown};
-use backstay_scenarios::inputs::{InputError, Source, suggest};
+use backstay_scenarios::inputs::{InputError, Source, data, suggest};
 
-use crate::cli::data_file;
-use crate::output::write_file;
+use crate::output::{write_file, write_json};
 use crate::{Plan, Report};
 
 const SHAPE: &str = "a snapshot has `sites`, `cost_ms_per_kb`, `fragments`, `reads` and `updates`; \
-                     an access log has the columns site, fragment, op and kb, and needs --latency";
+                     an access log has the columns site, fragment, op and kb, and needs `--latency`";
 
 pub(super) fn read(source: &Source) -> Result<Snapshot, InputError> {
-    data_file::read(source).map_err(|error| error.hint(SHAPE))
+    data::read(source).map_err(|error| error.hint(SHAPE))
 }
 
 /// Gives an error of the solver its place in the file, if it has one, and a hint.
@@ -23,7 +22,7 @@ pub(super) fn explain(error: &Error, snapshot: &Snapshot, source: &Source) -> In
         Key::Field(field) => (*field).to_owned(),
         Key::Item(index) => index.to_string(),
     };
-    let place = data_file::locate(source, &error.path.iter().map(step).collect::<Vec<_>>());
+    let place = data::locate(source, &error.path.iter().map(step).collect::<Vec<_>>().join("."));
     let hint = error.unknown.as_ref().map(|unknown| match unknown {
         Unknown::Site(name) => suggest(name, snapshot.sites.iter().map(|site| &site.name)),
         Unknown::Fragment(name) => suggest(name, snapshot.fragments.iter().map(|it| &it.name)),
@@ -43,8 +42,5 @@ pub(in crate::cli) fn write_snapshot(
         InputError::new("there is no snapshot, since the placement actor is down at the end")
             .hint("let its fault end")
     })?;
-    write_file(path, |out| {
-        serde_json::to_writer_pretty(&mut *out, &snapshot)?;
-        writeln!(out)
-    })
+    write_file(path, |out| write_json(out, &snapshot))
 }

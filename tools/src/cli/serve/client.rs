@@ -10,8 +10,8 @@ use backstay_actors::history::{Operation, Status};
 use backstay_actors::kv::{Answer, Store};
 use serde_json::json;
 
-use super::{ClusterArgs, Failure, load};
-use crate::output::{print_json, printable, write_table};
+use super::{ClusterArgs, Failure, SeedArg, load};
+use crate::output::{check_files, print_result, printable, write_table};
 use crate::serve::line::Lines;
 use crate::serve::{Cluster, spell};
 use crate::{InputError, Plan, Registry, Verdict};
@@ -40,20 +40,30 @@ pub(in crate::cli) struct Client {
 enum Action {
     /// Read a key
     #[command(after_help = "Examples:\n  backstay client two-host/starter get x")]
-    Get { key: String },
+    Get {
+        /// The key
+        key: String,
+    },
     /// Write a key
     #[command(after_help = "Examples:\n  backstay client two-host/starter put x 5")]
     Put {
+        /// The key
         key: String,
+        /// Its new value
         #[arg(allow_negative_numbers = true)]
         value: String,
     },
     /// Make any request of the service, written as in a scenario's script
     #[command(after_help = "Examples:\n  backstay client two-host/starter call 'Add(\"x\", 2)'")]
-    Call { request: String },
+    Call {
+        /// The request, in RON
+        request: String,
+    },
     /// Run the scenario's workload for its duration, or until Ctrl-C, and check the history
     #[command(after_help = "Examples:\n  backstay client two-host/starter load --history load.edn")]
     Load {
+        #[command(flatten)]
+        seed: SeedArg,
         /// Write the operations as Jepsen EDN, which `check --model backstay` reads
         #[arg(long, value_name = "FILE")]
         history: Option<PathBuf>,
@@ -65,7 +75,8 @@ enum Action {
 
 impl Client {
     pub(in crate::cli) fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
-        let (plan, cluster) = self.cluster.load(registry)?;
+        let seed = if let Action::Load { seed, .. } = &self.action { seed.setting() } else { None };
+        let (plan, cluster) = self.cluster.load(registry, seed)?;
         let cluster = Rc::new(self.cluster.secure(cluster, None)?);
         let quoted = |text: &str| ron::to_string(text).expect("text is plain data");
         let request = |text: String| self.plan_of(&text, &plan, registry);
@@ -78,8 +89,8 @@ impl Client {
             }
             Action::Call { request: text } => request(text.clone())?,
             Action::Status => return self.status(&cluster),
-            Action::Load { history } => {
-                crate::output::refuse_to_replace(&self.cluster.scenario, [history])?;
+            Action::Load { history, .. } => {
+                check_files([history], [&self.cluster.scenario.path])?;
                 return load::run(&plan, &cluster, self.timeout, history.as_deref(), self.json);
             }
         };
@@ -99,13 +110,11 @@ impl Client {
             "faults=[]".into(),
             "focus=()".into(),
         ];
-        let settings = [&self.cluster.settings[..], &own].concat();
-        let plan =
-            registry.load_with(&self.cluster.scenario, &settings).map_err(|error| InputError {
-                message: format!("cannot ask `{request}`: {}", error.message),
-                place: None,
-                ..error
-            })?;
+        let plan = self.cluster.scenario.load(registry, own).map_err(|error| InputError {
+            message: format!("cannot ask `{request}`: {}", error.message),
+            place: None,
+            ..error
+        })?;
         Ok(plan.with(|scenario| load::end_after(scenario, self.timeout))?)
     }
 
@@ -126,30 +135,29 @@ impl Client {
             (_, None) => (Verdict::Pass, "ok", history.response(0).unwrap_or_default()),
         };
         let text = cluster.roster.spell(&text);
-        match verdict {
-            _ if self.json => print_json(&json!({"status": name, "answer": text}))?,
-            Verdict::Pass => writeln!(io::stdout(), "{}", printable(&text))?,
-            _ => writeln!(io::stderr(), "{text}")?,
-        }
+        let json = || json!({"verdict": verdict, "status": name, "answer": text});
+        print_result(self.json, json, |out| match verdict {
+            Verdict::Pass => writeln!(out, "{}", printable(&text)),
+            // A script that reads the answer must not take this for one.
+            _ => writeln!(io::stderr(), "{text}"),
+        })?;
         Ok(verdict)
     }
 
     fn status(&self, cluster: &Rc<Cluster>) -> Result<Verdict, Failure> {
         let standings = Lines::open(cluster, 0)?.standings;
-        let sites = cluster.sites().zip(&standings).map(|(site, standing)| {
-            (cluster.roster.name(site), spell(cluster.address(site)), standing.as_ref())
-        });
-        if self.json {
-            let object = |(site, address, standing): (_, _, Result<_, _>)| json!({"site": site, "address": address, "role": standing.ok(), "error": standing.err()});
-            print_json(&sites.map(object).collect::<Vec<_>>())?;
-        } else {
-            let rows = sites.map(|(site, address, standing)| {
-                let (state, detail) =
-                    standing.map_or_else(|why| ("down", why), |role| ("up", role));
-                vec![site.into(), address, state.into(), detail.clone()]
-            });
-            write_table(&mut io::stdout(), 4, &rows.collect::<Vec<_>>())?;
+        let verdict =
+            if standings.iter().all(Result::is_ok) { Verdict::Pass } else { Verdict::Fail };
+        let (mut objects, mut rows) = (Vec::new(), Vec::new());
+        for (site, standing) in cluster.sites().zip(standings) {
+            let (site, address) = (cluster.roster.name(site), spell(cluster.address(site)));
+            let (role, error) = (standing.as_ref().ok(), standing.as_ref().err());
+            objects.push(json!({"site": site, "address": address, "role": role, "error": error}));
+            let (state, detail) = standing.map_or_else(|why| ("down", why), |role| ("up", role));
+            rows.push(vec![site.into(), address, state.into(), detail]);
         }
-        Ok(if standings.iter().all(Result::is_ok) { Verdict::Pass } else { Verdict::Fail })
+        let json = || json!({"verdict": verdict, "sites": objects});
+        print_result(self.json, json, |out| write_table(out, 4, &rows))?;
+        Ok(verdict)
     }
 }

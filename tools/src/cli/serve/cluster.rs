@@ -44,7 +44,7 @@ impl Drop for Children {
 
 impl LocalCluster {
     pub(in crate::cli) fn execute(self, registry: &Registry) -> Result<Verdict, Failure> {
-        let (_, cluster) = self.cluster.load(registry)?;
+        let (_, cluster) = self.cluster.load(registry, None)?;
         // A site that has ended, or none for Ctrl-C.
         let (tell, news) = mpsc::channel();
         let interrupt = tell.clone();
@@ -82,7 +82,7 @@ impl LocalCluster {
     }
 
     fn spawn(&self, cluster: &Cluster, site: SiteId) -> io::Result<Child> {
-        let ClusterArgs { scenario, settings, cluster: name, tls } = &self.cluster;
+        let ClusterArgs { scenario, cluster: name, tls } = &self.cluster;
         let options = [
             ("--site=", Some(cluster.roster.name(site).as_str().into())),
             ("--data=", Some(self.data.join(cluster.file_stem(site)).into())),
@@ -91,12 +91,12 @@ impl LocalCluster {
             ("--tls=", tls.clone().map(OsString::from)),
             ("--trace=", self.trace.clone().map(OsString::from)),
         ];
-        let settings = settings.iter().map(|setting| ("--set=", Some(setting.into())));
+        let settings = scenario.settings.iter().map(|setting| ("--set=", Some(setting.into())));
         let mut command = Command::new(std::env::current_exe()?);
         command.args(["serve", "--attached"]);
         for (flag, value) in options.into_iter().chain(settings) {
             command.args(value.map(|value| OsString::from_iter([flag.into(), value])));
         }
-        command.arg("--").arg(scenario).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()
+        command.arg("--").arg(&scenario.path).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()
     }
 }

@@ -5,7 +5,6 @@
 
 use std::any::Any;
 use std::collections::BTreeSet;
-use std::io;
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::atomic::Ordering;
@@ -19,7 +18,7 @@ use backstay_scenarios::schema::{Part, StepSpec, WorkloadSpec};
 use backstay_scenarios::statistics::Statistics;
 
 use super::Failure;
-use crate::output::{print_json, require_writable, unless_reader_left, write_file};
+use crate::output::{print_result, write_file};
 use crate::serve::Cluster;
 use crate::serve::line::{INTERRUPTED, Lines};
 use crate::{InputError, Plan, Report, Scenario, Verdict, report};
@@ -34,7 +33,7 @@ pub(super) fn run(
     cluster: &Rc<Cluster>,
     timeout: Duration,
     history_file: Option<&Path>,
-    as_json: bool,
+    is_json: bool,
 ) -> Result<Verdict, Failure> {
     let workload = &plan.scenario().workload;
     let keys: BTreeSet<Key> = match &workload.script[..] {
@@ -42,17 +41,16 @@ pub(super) fn run(
         script => script.iter().filter_map(|step| step.op.get::<Op>()?.key().cloned()).collect(),
     };
     let first_reading = reading(plan, &keys, timeout);
-    if let Some(path) = history_file {
+    if history_file.is_some() {
         if first_reading.is_none() {
             let message = "only a key-value protocol's history can be written as EDN";
-            return Err(InputError::new(message).hint("leave out --history").into());
+            return Err(InputError::new(message).hint("leave out `--history`").into());
         }
         let mix = workload.mix.as_ref().and_then(Part::get::<Mix>);
         if mix.is_some_and(|mix| mix.add_percent > 0 || mix.predicate > 0) {
             let message = "`add_percent` and `predicate` have no form in a Jepsen history";
-            return Err(InputError::new(message).hint("leave out --history").into());
+            return Err(InputError::new(message).hint("leave out `--history`").into());
         }
-        require_writable(path.parent().filter(|it| *it != "").unwrap_or(Path::new(".")))?;
     }
     let _ = ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed));
     let run = |plan: &Plan| -> Result<Report, InputError> {
@@ -63,7 +61,7 @@ pub(super) fn run(
     let before = first_reading.as_ref().map(run).transpose()?.map(|it| operations(&it));
     if before.as_ref().is_some_and(|reads| !is_complete(reads, &keys)) {
         return Err(InputError::new("the cluster did not answer the reads that precede a load")
-            .hint("see `client status`, or raise --timeout")
+            .hint("see `client status`, or raise `--timeout`")
             .into());
     }
     let mut report = run(plan)?;
@@ -92,12 +90,11 @@ pub(super) fn run(
             written = write_file(path, |out| history.write_edn(out));
         }
     }
-    unless_reader_left(match as_json {
-        true => print_json(&report::load::json(plan, &report, &statistics, throughput)),
-        false => {
-            report::load::write_text(&mut io::stdout(), plan, &report, &statistics, throughput)
-        }
-    })?;
+    print_result(
+        is_json,
+        || report::load::json(plan, &report, &statistics, throughput),
+        |out| report::load::write_text(out, plan, &report, &statistics, throughput),
+    )?;
     written?;
     Ok(report.verdict())
 }

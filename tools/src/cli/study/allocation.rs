@@ -8,9 +8,9 @@ use backstay_protocols::analysis::units::{DAY, HOUR, YEAR};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::Results;
-use crate::cli::model::figures::{headed, number, percent, time};
+use super::Answer;
 use crate::page::Page;
+use crate::report::figures::{headed, number, percent, time};
 
 const PREFACE: &str = "\
 Alsberg and others (1976) cite Casey's model, and print neither his example nor their three rules.
@@ -22,7 +22,7 @@ const PUBLISHED: [(usize, f64); 4] = [(19, 2.0), (30, HOUR), (40, 48.0 * DAY), (
 const UPDATE_SHARES: [f64; 4] = [0.003, 0.03, 0.1, 1.0];
 
 #[derive(Args)]
-pub(in super::super) struct Allocation {
+pub(in crate::cli) struct Allocation {
     /// How many random networks each row is drawn from
     #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u64).range(1..=10_000))]
     seeds: u64,
@@ -34,7 +34,7 @@ fn solve(network: &Network, formula: Formula) -> allocation::Allocation {
 }
 
 impl Allocation {
-    pub(super) fn run(self) -> Results {
+    pub(super) fn run(self) -> Answer {
         let mut page = Page::new("File allocation", None);
         page.prose(PREFACE);
         let json = json!({
@@ -44,7 +44,7 @@ impl Allocation {
             "running_times": self.running_times(&mut page),
             "rules": self.rules(&mut page),
         });
-        Results { page, json }
+        Answer { page, json }
     }
 
     fn running_times(&self, page: &mut Page) -> Vec<Value> {

@@ -8,9 +8,9 @@ use backstay_protocols::analysis::query::{Confidence, Sample};
 use backstay_protocols::analysis::units::{DAY, HOUR, YEAR};
 use serde::Serialize;
 
-use super::Results;
-use crate::cli::model::figures::{headed, number};
+use super::Answer;
 use crate::page::Page;
+use crate::report::figures::{headed, number};
 
 const PREFACE: &str = "\
 Alsberg and others (1976) take 20 h between failures and 2 h to repair. Where they speak of two
@@ -93,7 +93,7 @@ fn claims() -> Result<Vec<Claim>, Problem> {
     ])
 }
 
-pub(super) fn run() -> Results {
+pub(super) fn run() -> Answer {
     let claims = claims().expect("the report's parameters are sound");
     let shown = |range: &RangeInclusive<f64>| match range.start() == range.end() {
         true => number(*range.start()),
@@ -107,5 +107,5 @@ pub(super) fn run() -> Results {
     page.heading("The report's figures");
     page.table(4, headed(["", "published", "ours", ""], claims.iter().map(row)));
     page.prose(NOTES);
-    Results { page, json: serde_json::json!({ "study": "availability", "claims": claims }) }
+    Answer { page, json: serde_json::json!({ "study": "availability", "claims": claims }) }
 }

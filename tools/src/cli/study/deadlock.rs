@@ -1,16 +1,17 @@
 //! `backstay study deadlock`: how often deadlock happens, and what each strategy costs.
 
 use backstay_protocols::deadlock::{ABORT, RESTARTS, Strategy};
+use backstay_scenarios::Plan;
 use backstay_scenarios::check::Verdict;
 use backstay_scenarios::compare::Estimate;
 use backstay_scenarios::statistics::Statistics;
-use backstay_scenarios::{Plan, pool};
 use clap::Args;
-use indicatif::ProgressBar;
 use serde::Serialize;
 
-use super::Results;
+use super::Answer;
+use super::runs::{self, Runs};
 use crate::page::Page;
+use crate::report::figures::headed;
 
 const PREFACE: &str = "\
 Alsberg and others (1976) expect deadlock to grow rarer as a database grows, and find no single best
@@ -28,11 +29,19 @@ const STRATEGIES: [Strategy; 5] = [
     Strategy::WoundWait,
     Strategy::Timeout,
 ];
-const HEADINGS: [&str; 6] =
-    ["aborts/100", "commits/s", "p50 ms", "p99 ms", "messages/commit", "most restarts"];
+const HEADINGS: [&str; 8] = [
+    "strategy",
+    "aborts/100",
+    "commits/s",
+    "p50 ms",
+    "p99 ms",
+    "messages/commit",
+    "most restarts",
+    "checks",
+];
 
 #[derive(Args)]
-pub(in super::super) struct Deadlock {
+pub(in crate::cli) struct Deadlock {
     /// How many seeds each figure is the mean of
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u64).range(2..=1000))]
     seeds: u64,
@@ -51,30 +60,16 @@ struct Row {
     most_restarts: Estimate,
 }
 
-struct Table {
-    title: String,
-    rows: Vec<Vec<String>>,
-    note: &'static str,
-}
-
 impl Deadlock {
-    pub(super) fn run(self) -> Results {
-        let progress = ProgressBar::new((SIZES.len() + LOADS.len() * STRATEGIES.len()) as u64);
-        let row = |strategy, records, mix| {
-            progress.inc(1);
-            measure(strategy, records, mix, self.seeds)
-        };
+    pub(super) fn run(self) -> Answer {
+        let mut runs = Runs::new();
+        let mut row =
+            |strategy, records, mix| measure(&mut runs, strategy, records, mix, self.seeds);
         let by_size = SIZES.map(|records| row(Strategy::Probes, records, "shared: 0"));
         let by_load = LOADS.map(|(_, records)| STRATEGIES.map(|it| row(it, records, "")));
-        progress.finish_and_clear();
-        let verdict = by_size.iter().chain(by_load.as_flattened()).map(|row| row.verdict).max();
-        let mut page = Page::new("Deadlock", verdict);
+        let mut page = Page::new("Deadlock", Some(runs.verdict));
         page.prose(PREFACE);
-        for Table { title, rows, note } in tables(&by_size, &by_load) {
-            page.heading(title);
-            page.table(1, rows);
-            page.prose(note);
-        }
+        add_tables(&mut page, &by_size, &by_load);
         let json = serde_json::json!({
             "study": "deadlock",
             "seeds": self.seeds,
@@ -82,7 +77,7 @@ impl Deadlock {
             "estimated_per_100": SIZES.map(estimated_per_100),
             "strategies": by_load.as_flattened(),
         });
-        Results { page, json }
+        Answer { page, json }
     }
 }
 
@@ -91,7 +86,7 @@ fn estimated_per_100(records: u32) -> f64 {
     100.0 * f64::from((CLIENTS - 1) * LOCKS.pow(4)) / f64::from(4 * records * records)
 }
 
-fn measure(strategy: Strategy, records: u32, mix: &str, seeds: u64) -> Row {
+fn measure(runs: &mut Runs, strategy: Strategy, records: u32, mix: &str, seeds: u64) -> Row {
     let run = |seed| {
         // Clients do not retry, so every message is the strategy's own doing.
         let text = format!(
@@ -101,17 +96,15 @@ fn measure(strategy: Strategy, records: u32, mix: &str, seeds: u64) -> Row {
                 workload: (clients: {CLIENTS}, keys: {records}, retry: "1m", mix: (locks: {LOCKS}, {mix})),
             )"#
         );
-        figures(&crate::registry().parse("study", &text).expect("the study's scenario is sound"))
+        figures(&runs::plan(&text))
     };
-    let (mut verdict, mut samples) = (Verdict::Pass, HEADINGS.map(|_| Vec::new()));
-    let threads = pool::cores();
-    pool::in_order(threads, seeds, &|| false, run, |(own, figures)| {
-        verdict = verdict.max(own);
-        samples.iter_mut().zip(figures).for_each(|(samples, figure)| samples.push(figure));
-        true
-    });
+    let (verdict, samples) = runs.checked(seeds as usize, run);
+    let estimate = |figure: usize| {
+        Estimate::new(&samples.iter().map(|run| run[figure]).collect::<Vec<_>>())
+            .expect("there is a seed")
+    };
     let [aborts, commits_per_s, p50_ms, p99_ms, messages_per_commit, most_restarts] =
-        samples.map(|samples| Estimate::new(&samples).expect("there is a seed"));
+        std::array::from_fn(estimate);
     Row {
         strategy,
         records,
@@ -125,8 +118,8 @@ fn measure(strategy: Strategy, records: u32, mix: &str, seeds: u64) -> Row {
     }
 }
 
-/// A run's verdict, and its figure for each of `HEADINGS`.
-fn figures(plan: &Plan) -> (Verdict, [f64; HEADINGS.len()]) {
+/// A run's verdict, and its figures in the order of a `Row`.
+fn figures(plan: &Plan) -> (Verdict, [f64; 6]) {
     let report = plan.run();
     let (statistics, summary) = (Statistics::new(plan, &report), &report.summary);
     let commits = statistics.ok as f64;
@@ -142,15 +135,12 @@ fn figures(plan: &Plan) -> (Verdict, [f64; HEADINGS.len()]) {
     (report.verdict(), figures)
 }
 
-fn tables(by_size: &[Row], by_load: &[[Row; STRATEGIES.len()]]) -> Vec<Table> {
+fn add_tables(page: &mut Page, by_size: &[Row], by_load: &[[Row; STRATEGIES.len()]]) {
     let cell = |estimate: Estimate, digits: usize| {
         format!("{:.digits$} ±{:.digits$}", estimate.mean, estimate.ci95.unwrap_or_default())
     };
-    let with_header = |header: &[&str], rows: Vec<Vec<String>>| {
-        [vec![header.iter().map(|&cell| cell.to_owned()).collect()], rows].concat()
-    };
     let frequency = |row: &Row| {
-        vec![
+        [
             row.records.to_string(),
             cell(row.aborts_per_100_commits, 3),
             format!("{:.3}", estimated_per_100(row.records)),
@@ -158,17 +148,15 @@ fn tables(by_size: &[Row], by_load: &[[Row; STRATEGIES.len()]]) -> Vec<Table> {
             row.verdict.to_string(),
         ]
     };
-    let mut tables = vec![Table {
-        title: "Deadlock against the size of the database, with probes and exclusive locks".into(),
-        rows: with_header(
-            &["records", "victims/100", "estimated", "commits/s", "checks"],
-            by_size.iter().map(frequency).collect(),
-        ),
-        note: "The estimate is (clients - 1) locks^4 / (4 records^2), from Gray and others\n\
-               (1981). It counts only cycles of two, and assumes that waits are rare.",
-    }];
+    page.heading("Deadlock against the size of the database, with probes and exclusive locks");
+    let header = ["records", "victims/100", "estimated", "commits/s", "checks"];
+    page.table(1, headed(header, by_size.iter().map(frequency)));
+    page.prose(
+        "The estimate is (clients - 1) locks^4 / (4 records^2), from Gray and others\n\
+         (1981). It counts only cycles of two, and assumes that waits are rare.",
+    );
     let strategy = |row: &Row| {
-        vec![
+        [
             format!("{:?}", row.strategy),
             cell(row.aborts_per_100_commits, 2),
             cell(row.commits_per_s, 1),
@@ -179,13 +167,11 @@ fn tables(by_size: &[Row], by_load: &[[Row; STRATEGIES.len()]]) -> Vec<Table> {
             row.verdict.to_string(),
         ]
     };
-    let header = [&["strategy"][..], &HEADINGS, &["checks"]].concat();
-    tables.extend(LOADS.iter().zip(by_load).map(|((load, records), rows)| Table {
-        title: format!(
+    for ((load, records), rows) in LOADS.iter().zip(by_load) {
+        page.heading(format!(
             "{load}: {records} records, half the locks shared, a fifth of those upgraded"
-        ),
-        rows: with_header(&header, rows.iter().map(strategy).collect()),
-        note: "Ordered must know all of a transaction's locks before it begins.",
-    }));
-    tables
+        ));
+        page.table(1, headed(HEADINGS, rows.iter().map(strategy)));
+        page.prose("Ordered must know all of a transaction's locks before it begins.");
+    }
 }

@@ -5,13 +5,12 @@ use std::fmt::Write;
 use backstay_actors::random::Random;
 use backstay_protocols::directory::{DirectorySite, Scheme};
 use backstay_scenarios::check::Verdict;
-use backstay_scenarios::pool;
 use clap::Args;
-use indicatif::ProgressBar;
 use rand::RngExt;
 use serde::Serialize;
 
-use super::Results;
+use super::Answer;
+use super::runs::{self, Runs};
 use crate::page::Page;
 use crate::page::charts::{Plot, Series};
 
@@ -27,9 +26,9 @@ const QUERIES: u32 = 100;
 const MOVES: u32 = 25;
 
 #[derive(Args)]
-pub(in super::super) struct Directory {
+pub(in crate::cli) struct Directory {
     /// The numbers of sites
-    #[arg(long, value_name = "N,N", value_delimiter = ',', default_value = "100,324,1024,3136,10000", value_parser = clap::value_parser!(u32).range(16..=40_000))]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "100,324,1024,3136,10000", value_parser = clap::value_parser!(u32).range(16..=40_000))]
     sites: Vec<u32>,
 }
 
@@ -87,22 +86,15 @@ the largest is at the site that orders moves.
 checks: among them, that no site contacted an address that it had not learned.";
 
 impl Directory {
-    pub(super) fn run(self) -> Results {
-        let (count, mut rows) = ((self.sites.len() * SCHEMES.len()) as u64, Vec::new());
-        let (progress, threads) = (ProgressBar::new(count), pool::cores());
-        let row = |number: u64| {
-            measure(
-                self.sites[number as usize / SCHEMES.len()],
-                SCHEMES[number as usize % SCHEMES.len()],
-            )
-        };
-        pool::in_order(threads, count, &|| false, row, |row| {
-            progress.inc(1);
-            rows.push(row);
-            true
+    pub(super) fn run(self) -> Answer {
+        let (verdict, rows) = Runs::new().checked(self.sites.len() * SCHEMES.len(), |case| {
+            let row = measure(self.sites[case / SCHEMES.len()], SCHEMES[case % SCHEMES.len()]);
+            (row.verdict, row)
         });
-        progress.finish_and_clear();
-        Results { page: page(&rows), json: serde_json::json!({"study": "directory", "rows": rows}) }
+        Answer {
+            page: page(verdict, &rows),
+            json: serde_json::json!({"study": "directory", "rows": rows}),
+        }
     }
 }
 
@@ -132,8 +124,7 @@ fn scenario(sites: u32, scheme: Scheme, load: Load) -> String {
 fn measure(sites: u32, scheme: Scheme) -> Row {
     let (mut verdict, mut sizes) = (Verdict::Pass, Vec::new());
     let [moves, near, far] = [Load::Moves, Load::Near, Load::Far].map(|load| {
-        let plan = crate::registry().parse("study", &scenario(sites, scheme, load));
-        let report = plan.expect("the study's scenario is sound").run();
+        let report = runs::plan(&scenario(sites, scheme, load)).run();
         let all = report.sites::<DirectorySite>().expect("it ran the directory");
         let delays: Vec<_> = report.history.timings().filter_map(|it| it.latency()).collect();
         let received = || all.iter().map(|(_, site)| site.received() as f64 / delays.len() as f64);
@@ -155,8 +146,8 @@ fn measure(sites: u32, scheme: Scheme) -> Row {
     Row { sites, scheme, verdict, near, far, moves, mean_entries, most_entries }
 }
 
-fn page(rows: &[Row]) -> Page {
-    let mut page = Page::new("Directory", rows.iter().map(|row| row.verdict).max());
+fn page(verdict: Verdict, rows: &[Row]) -> Page {
+    let mut page = Page::new("Directory", Some(verdict));
     page.prose(PREFACE);
     let mut table = vec![Vec::from_iter(
         ["scheme", "sites"]

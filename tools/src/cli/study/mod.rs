@@ -7,15 +7,15 @@ mod deadlock;
 mod directory;
 mod placement;
 mod range_scan;
+mod runs;
 mod sequencing;
 
-use std::io;
 use std::path::PathBuf;
 
-use super::failure::Failure;
+use super::Failure;
+use super::answer::Answer;
 use crate::Verdict;
-use crate::output::print_json;
-use crate::page::Page;
+use crate::output::check_files;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -35,32 +35,35 @@ pub(super) struct Study {
 #[derive(clap::Subcommand)]
 enum Experiment {
     /// File allocation in the 1976 report: Casey's example, the three rules, and running times
+    #[command(after_help = "Examples:\n  backstay study allocation --seeds 10")]
     Allocation(allocation::Allocation),
     /// The availability, resiliency and sampling figures of the 1976 report
+    #[command(after_help = "Examples:\n  backstay study availability")]
     Availability,
     /// The load, hops and durability of a Chord ring, after Balke and Lofi's slides
+    #[command(after_help = "Examples:\n  backstay study chord --seeds 10 --html chord.html")]
     Chord(chord::Chord),
     /// Deadlock against the size of the database, and five strategies side by side
+    #[command(after_help = "Examples:\n  backstay study deadlock --seeds 3")]
     Deadlock(deadlock::Deadlock),
     /// Blakey's partially informed directory against broadcast, a central one and full replication
+    #[command(after_help = "Examples:\n  backstay study directory --sites 100,1024")]
     Directory(directory::Directory),
     /// Adaptive server allocation and priorities for range scans
+    #[command(after_help = "Examples:\n  backstay study range-scan --seed 2")]
     RangeScan(range_scan::RangeScan),
     /// Tables 4.2 to 4.6 of Visinescu's thesis on spring placement
+    #[command(after_help = "Examples:\n  backstay study placement --table 4.2")]
     Placement(placement::Placement),
     /// Table 1 of the 1976 report: three ways to order updates
+    #[command(after_help = "Examples:\n  backstay study sequencing --seeds 3")]
     Sequencing(sequencing::Sequencing),
-}
-
-/// What a study found, for people and for programs.
-struct Results {
-    page: Page,
-    json: serde_json::Value,
 }
 
 impl Study {
     pub(super) fn execute(self) -> Result<Verdict, Failure> {
-        let Results { page, json } = match self.experiment {
+        check_files([&self.html], None::<PathBuf>)?;
+        let answer = match self.experiment {
             Experiment::Allocation(study) => study.run(),
             Experiment::Availability => availability::run(),
             Experiment::Chord(study) => study.run(),
@@ -70,8 +73,6 @@ impl Study {
             Experiment::Placement(study) => study.run(),
             Experiment::Sequencing(study) => study.run(),
         };
-        self.html.iter().try_for_each(|path| page.save(path))?;
-        if self.json { print_json(&json) } else { page.write_text(&mut io::stdout().lock()) }?;
-        Ok(page.verdict.unwrap_or(Verdict::Pass))
+        answer.present(self.json, self.html.as_deref())
     }
 }

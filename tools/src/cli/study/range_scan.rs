@@ -5,7 +5,7 @@ use backstay_scenarios::check::Verdict;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::Results;
+use super::{Answer, runs};
 use crate::page::Page;
 use crate::page::charts::{Plot, Series};
 
@@ -21,7 +21,7 @@ const PHASES: [u32; 3] = [4500, 1500, 7500];
 const WINDOWS: usize = 100;
 
 #[derive(Args)]
-pub(in super::super) struct RangeScan {
+pub(in crate::cli) struct RangeScan {
     /// The seed of every run
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
@@ -33,7 +33,7 @@ struct Lab {
 }
 
 impl RangeScan {
-    pub(super) fn run(self) -> Results {
+    pub(super) fn run(self) -> Answer {
         let mut lab = Lab { seed: self.seed, page: Page::new("Range scans", Some(Verdict::Pass)) };
         lab.page.prose(PREFACE);
         let json = json!({
@@ -44,13 +44,13 @@ impl RangeScan {
             "fixed": lab.fixed(),
             "priorities": lab.priorities(),
         });
-        Results { page: lab.page, json }
+        Answer { page: lab.page, json }
     }
 }
 
+/// Of no values it is no number, which JSON writes as null.
 fn mean(values: impl Iterator<Item = f64>) -> f64 {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    sum / count
+    runs::mean(values).unwrap_or(f64::NAN)
 }
 
 /// The first window that holds at `target`, and K's mean between probes from then on.
@@ -82,8 +82,7 @@ impl Lab {
                 workload: (keys: {keys}, retry: "1h", script: [{script}]),
             )"#
         );
-        let report =
-            crate::registry().parse("study", &text).expect("the study's scenario is sound").run();
+        let report = runs::plan(&text).run();
         self.page.verdict = self.page.verdict.max(Some(report.verdict()));
         let sites = report.sites::<Site>().expect("it ran range scans");
         let mut profiles: Vec<_> = sites.iter().flat_map(|it| it.1.profiles()).cloned().collect();
@@ -130,7 +129,7 @@ impl Lab {
                 .map(|settings| self.run_wide(settings, keys, &scan)[0].samples[..WINDOWS].to_vec());
             let (first, mean_k) = settled(&tolerant, target);
             json!({
-                "client_rate": rate,
+                "client_per_s": rate,
                 "target": target,
                 "windows_to_settle": first,
                 "mean_k": mean_k,
@@ -154,7 +153,7 @@ impl Lab {
         let row = |(rate, samples): (u32, &[Sample])| {
             let target = rate.div_ceil(SERVER_RATE);
             let (first, mean_k) = settled(samples, target);
-            json!({"client_rate": rate, "target": target, "windows_to_settle": first, "mean_k": mean_k})
+            json!({"client_per_s": rate, "target": target, "windows_to_settle": first, "mean_k": mean_k})
         };
         let rows = self.table(
             "K follows a client whose rate changes every 100 s",
@@ -191,7 +190,7 @@ impl Lab {
                 "servers": servers.map_or("adaptive".to_owned(), |count: u32| count.to_string()),
                 "first_result_ms": first_ms(&alone),
                 "completion_s": completion_s(&alone),
-                "server_seconds": alone[0].samples.iter().map(|it| it.granted).sum::<f64>(),
+                "granted_s": alone[0].samples.iter().map(|it| it.granted).sum::<f64>(),
                 "shared_first_result_ms": first_ms(&shared),
                 "shared_completion_s": completion_s(&shared),
             })

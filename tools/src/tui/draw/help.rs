@@ -1,11 +1,13 @@
+//! The keys, over the middle of the screen.
+
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Clear, Padding, Paragraph};
 
-use super::super::input::HELP;
 use super::padded;
+use crate::tui::app::HELP;
 
 pub(super) fn draw(frame: &mut Frame, screen: Rect) {
     let rows = HELP.len().div_ceil(2);

@@ -6,8 +6,8 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
-use super::super::log::{FaultSpan, Lane, Log};
 use super::fit;
+use crate::tui::log::{FaultSpan, Lane, Log};
 
 const NARROWEST: usize = 3;
 const WIDEST: usize = 10;

@@ -4,6 +4,7 @@
 
 mod help;
 mod lanes;
+mod pane;
 mod panels;
 mod timeline;
 
@@ -131,4 +132,15 @@ fn padded(text: &str, columns: usize) -> String {
     let text = fit(text, columns);
     let padding = " ".repeat(columns.saturating_sub(text.width()));
     text + &padding
+}
+
+fn remark(text: &str, width: usize) -> Vec<Line<'static>> {
+    wrapped(" ", text, width).into_iter().map(|line| Line::raw(line).dim()).collect()
+}
+
+/// `text` in lines of this width, the first after `opening` and the rest under it.
+fn wrapped(opening: &str, text: &str, width: usize) -> Vec<String> {
+    let indent = " ".repeat(opening.width());
+    let options = textwrap::Options::new(width).initial_indent(opening).subsequent_indent(&indent);
+    textwrap::wrap(&printable(text), options).into_iter().map(String::from).collect()
 }

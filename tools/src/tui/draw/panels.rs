@@ -1,6 +1,5 @@
 //! The world at the cursor: one site in full, and beside it as many of the other panels as fit.
 
-use backstay_actors::Pane;
 use backstay_actors::fault::FaultKind;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -9,60 +8,16 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Paragraph};
 use unicode_width::UnicodeWidthStr;
 
-use super::super::app::App;
-use super::super::command::Command;
-use super::super::log::{FaultSpan, Lane};
-use super::{fit, padded, verdict_style};
+use super::{fit, padded, pane, remark, verdict_style, wrapped};
 use crate::output::printable;
+use crate::tui::app::{App, Panel};
+use crate::tui::command::Command;
+use crate::tui::log::{FaultSpan, Lane};
 
 const NARROWEST: u16 = 40;
 const MOST_LISTED: usize = 1_000;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(in super::super) enum Panel {
-    Own(&'static str),
-    Sites,
-    Messages,
-    Clients,
-    Checks,
-}
-
-impl Panel {
-    fn title(self) -> &'static str {
-        match self {
-            Self::Own(title) => title,
-            Self::Sites => "Sites",
-            Self::Messages => "In flight",
-            Self::Clients => "Clients",
-            Self::Checks => "Checks",
-        }
-    }
-}
-
 impl App {
-    fn pane(&self) -> Option<&Pane> {
-        self.session.states.as_ref()?.pane(self.cursor)
-    }
-
-    /// The protocol's own is last, so that the others keep their places while it is replayed.
-    pub(in super::super) fn panels(&self) -> Vec<Panel> {
-        let usual = [Panel::Sites, Panel::Messages, Panel::Clients, Panel::Checks];
-        usual.into_iter().chain(self.pane().map(|pane| Panel::Own(pane.title))).collect()
-    }
-
-    pub(in super::super) fn show_checks(&mut self) {
-        self.show(Panel::Checks);
-    }
-
-    pub(in super::super) fn show_messages(&mut self) {
-        self.show(Panel::Messages);
-    }
-
-    fn show(&mut self, panel: Panel) {
-        self.panel = self.panels().iter().position(|&other| other == panel).unwrap_or(0);
-        self.panel_scroll = 0;
-    }
-
     pub(super) fn draw_panels(&mut self, frame: &mut Frame, area: Rect) {
         if area.is_empty() {
             return;
@@ -84,7 +39,7 @@ impl App {
         let first = current.min(panels.len() + 1 - slots);
         for &panel in panels.iter().skip(first).take(slots - 1) {
             let lines = match panel {
-                Panel::Own(_) => self.pane_lines(width),
+                Panel::Own(_) => self.pane().map(|it| pane::lines(it, width)).unwrap_or_default(),
                 Panel::Sites => self.sites_lines(width),
                 Panel::Messages => self.message_lines(width),
                 Panel::Clients => self.client_lines(width),
@@ -165,15 +120,16 @@ impl App {
                 width,
             );
         };
-        let label_width =
-            fields.iter().map(|field| field.0.width()).max().unwrap_or(0).min(width / 3);
+        // A long label stands out of line, so that it neither is cut nor pushes the others aside.
+        let widths = fields.iter().map(|field| field.0.width());
+        let label_width = widths.filter(|&own| own <= width / 3).max().unwrap_or(0);
         let mut lines: Vec<Line> = Vec::new();
         let mut has_room = false;
         for field in fields {
             let has_changed = before.is_some_and(|before| !before.contains(field));
             let style = if has_changed { Style::new().bold().blue() } else { Style::new() };
-            let label =
-                format!("{}{} ", if has_changed { '*' } else { ' ' }, padded(field.0, label_width));
+            let name = padded(field.0, field.0.width().min(width * 2 / 3).max(label_width));
+            let label = format!("{}{name} ", if has_changed { '*' } else { ' ' });
             // Short values go two to a line, so that a small screen still has room for the timers.
             let is_short = label.width() + printable(&field.1).width() <= width / 2;
             if is_short {
@@ -281,38 +237,8 @@ impl App {
         }
         lines
     }
-
-    fn pane_lines(&self, width: usize) -> Vec<Line<'static>> {
-        let Some(pane) = self.pane() else { return Vec::new() };
-        let rows = || std::iter::once(&pane.columns).chain(pane.rows.iter().map(|row| &row.cells));
-        let widest = |column: usize| {
-            rows().filter_map(|cells| cells.get(column)).map(|cell| cell.width()).max()
-        };
-        let widths: Vec<_> = (0..).map_while(widest).collect();
-        let text = |mark: char, cells: &[String]| {
-            let cells: Vec<_> =
-                cells.iter().zip(&widths).map(|(cell, &width)| padded(cell, width)).collect();
-            Line::raw(fit(format!("{mark}{}", cells.join(" ")).trim_end(), width))
-        };
-        let body = pane.rows.iter().map(|row| match row.is_marked {
-            true => text('!', &row.cells).red().bold(),
-            false => text(' ', &row.cells),
-        });
-        std::iter::once(text(' ', &pane.columns).dim()).chain(body).collect()
-    }
 }
 
 fn highlighted(text: String, is_chosen: bool) -> Line<'static> {
     Line::styled(text, if is_chosen { Style::new().reversed() } else { Style::new() })
-}
-
-fn remark(text: &str, width: usize) -> Vec<Line<'static>> {
-    wrapped(" ", text, width).into_iter().map(|line| Line::raw(line).dim()).collect()
-}
-
-/// `text` in lines of this width, the first after `opening` and the rest under it.
-fn wrapped(opening: &str, text: &str, width: usize) -> Vec<String> {
-    let indent = " ".repeat(opening.width());
-    let options = textwrap::Options::new(width).initial_indent(opening).subsequent_indent(&indent);
-    textwrap::wrap(&printable(text), options).into_iter().map(String::from).collect()
 }

@@ -7,10 +7,10 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Wrap};
 
-use super::super::app::App;
-use super::super::command::{Command, Motion};
 use super::fit;
 use super::lanes::Lanes;
+use crate::tui::app::App;
+use crate::tui::command::{Command, Motion};
 
 impl App {
     pub(super) fn draw_timeline(&mut self, frame: &mut Frame, area: Rect) {

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::str::FromStr;
 
-use backstay_scenarios::inputs::table::{Cell, Row, Table, parse_quantity};
+use backstay_scenarios::inputs::table::{Cell, DateStyle, Row, Table, letters, parse_quantity};
 use backstay_scenarios::inputs::{InputError, suggest};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,7 +30,7 @@ const SIGNS: [(&str, Relation); 9] = [
 
 /// A column, a sign, and one or more values.
 #[derive(Clone)]
-pub(in super::super) struct Condition {
+pub(in crate::cli) struct Condition {
     column: String,
     relation: Relation,
     /// Each in lower case, and as a number if it is one.
@@ -79,11 +79,31 @@ fn is_iso_date(text: &str) -> bool {
     text.as_bytes().get(..10).is_some_and(|date| date.iter().enumerate().all(shape))
 }
 
+/// A day includes all of its times, and either mark may stand before a time.
+fn compare_dates(cell: &str, date: &str) -> Ordering {
+    let plain = |byte| if byte == b't' { b' ' } else { byte };
+    cell.bytes().take(date.len()).map(plain).cmp(date.bytes().map(plain))
+}
+
 impl Condition {
-    fn holds(&self, cell: Cell) -> Result<bool, InputError> {
-        let text = cell.text().to_lowercase();
+    /// How a column writes its dates, if it is compared with one and does not put the year first.
+    fn dates(&self, table: &Table, column: usize) -> Result<Option<DateStyle>, InputError> {
+        let has_date =
+            self.relation != Relation::Contains && self.values.iter().any(|it| is_iso_date(&it.0));
+        let is_other = || {
+            let first = table.rows().map(|row| row.cell(column)).find(|cell| !cell.is_missing());
+            first.is_some_and(|cell| !is_iso_date(cell.text()))
+        };
+        (has_date && is_other()).then(|| table.date_style(column)).transpose()
+    }
+
+    fn holds(&self, cell: Cell, dates: Option<DateStyle>) -> Result<bool, InputError> {
+        let rewritten = dates.and_then(|style| style.to_iso(cell));
+        let text = rewritten.as_deref().unwrap_or(cell.text()).to_lowercase();
         let is_equal = |(value, number): &(String, Option<f64>)| {
-            *value == text || (number.is_some() && cell.number().ok() == *number)
+            *value == text
+                || (is_iso_date(value) && compare_dates(&text, value).is_eq())
+                || (number.is_some() && cell.number().ok() == *number)
         };
         Ok(match self.relation {
             Relation::Equal => self.values.iter().any(is_equal),
@@ -95,11 +115,7 @@ impl Condition {
                     (_, Some(number)) => {
                         cell.number()?.partial_cmp(number).expect("both are finite")
                     }
-                    // A day includes all of its times, and either mark may stand before a time.
-                    (date, None) if is_iso_date(&text) => {
-                        let plain = |text: &str| text.replace('t', " ").into_bytes();
-                        plain(&text).into_iter().take(date.len()).cmp(plain(date))
-                    }
+                    (date, None) if is_iso_date(&text) => compare_dates(&text, date),
                     _ => {
                         let error = cell
                             .error(format!("`{}` is not a date such as 2024-03-31", cell.text()));
@@ -113,22 +129,21 @@ impl Condition {
 }
 
 /// Conditions that must all hold, each with the position of its column in one table.
-pub(super) struct Filter<'a>(Vec<(usize, &'a Condition)>);
+pub(super) struct Filter<'a>(Vec<(usize, &'a Condition, Option<DateStyle>)>);
 
 impl<'a> Filter<'a> {
     pub(super) fn new(table: &Table, conditions: &'a [Condition]) -> Result<Self, InputError> {
         let header = table.header();
         let names: Vec<_> = header.cells().map(Cell::text).collect();
-        let plain = |name: &str| name.to_lowercase().replace([' ', '_', '-'], "");
         let locate = |condition: &'a Condition| {
             let wanted = &condition.column;
             let mut found: Vec<_> =
-                (0..names.len()).filter(|&at| plain(names[at]) == plain(wanted)).collect();
+                (0..names.len()).filter(|&at| letters(names[at]) == letters(wanted)).collect();
             if found.iter().any(|&at| names[at] == wanted) {
                 found.retain(|&at| names[at] == wanted);
             }
             match found[..] {
-                [at] => Ok((at, condition)),
+                [at] => Ok((at, condition, condition.dates(table, at)?)),
                 [] => Err(header
                     .cell(0)
                     .error(format!("the header has no `{wanted}` column"))
@@ -143,8 +158,8 @@ impl<'a> Filter<'a> {
     }
 
     pub(super) fn matches(&self, row: Row) -> Result<bool, InputError> {
-        self.0
-            .iter()
-            .try_fold(true, |all, (at, condition)| Ok(condition.holds(row.cell(*at))? && all))
+        self.0.iter().try_fold(true, |all, &(at, condition, dates)| {
+            Ok(condition.holds(row.cell(at), dates)? && all)
+        })
     }
 }

@@ -1,12 +1,11 @@
 //! `backstay model query`.
 
+mod assign;
 mod filter;
 
 use std::path::{Path, PathBuf};
 
-use backstay_protocols::analysis::query::{
-    Confidence, Interval, Query, Sample, Shipment, Step, Volume, draw,
-};
+use backstay_protocols::analysis::query::{Confidence, Interval, Sample, Shipment, Volume, draw};
 use backstay_protocols::analysis::units::Share;
 use backstay_scenarios::inputs::table::{Row, Table};
 use backstay_scenarios::inputs::{InputError, Source};
@@ -14,21 +13,18 @@ use clap::{Args, Subcommand, value_parser};
 use filter::{Condition, Filter};
 use serde_json::json;
 
-use super::figures::{amount, headed, labelled, percent, size};
-use super::{Answer, LARGEST_MODEL_MIB, accept_minus, blame_option};
-use crate::cli::data_file;
+use super::{Answer, accept_minus, blame_option};
 use crate::page::Page;
+use crate::report::figures::{headed, labelled, percent, size};
 
 const LARGEST_TABLE_MIB: u64 = 512;
-const SHAPE: &str = "a query has `sites`, `result_at`, `cost_per_gb` and `operations`, each with \
-                     `name`, `inputs`, `costs` and `output`; sizes go in quotes";
 
 #[derive(Subcommand)]
 pub(super) enum Question {
     /// Estimate the share of a table's rows that meet some conditions
     #[command(
         mut_args(accept_minus),
-        after_help = "Example:
+        after_help = "Examples:
   backstay model query sample staff.csv --where 'rank=major|colonel' --where 'age<50'"
     )]
     Sample {
@@ -46,7 +42,7 @@ pub(super) enum Question {
     /// Choose which side of a join to ship to the other
     #[command(
         mut_args(accept_minus),
-        after_help = "Example:
+        after_help = "Examples:
   backstay model query join officers.csv staff.csv --left-where 'skill=pilot' --right-where 'retires>2030'"
     )]
     Join {
@@ -64,6 +60,7 @@ pub(super) enum Question {
         sampling: Sampling,
     },
     /// Assign a query's operations to sites at least cost
+    #[command(after_help = "Examples:\n  backstay model query assign query.ron")]
     Assign {
         /// The operations, in RON or JSON
         file: PathBuf,
@@ -109,7 +106,7 @@ impl Question {
                 ];
                 Ok(join([&left, &right], &estimates))
             }
-            Self::Assign { file } => assign(&file),
+            Self::Assign { file } => assign::answer(&file),
         }
     }
 }
@@ -132,12 +129,6 @@ impl Sampling {
         let all: Vec<Row> = table.rows().collect();
         if all.is_empty() {
             return Err(table.header().cell(0).error("the table has no rows below its header"));
-        }
-        if let [.., last] = all[..]
-            && ["total", "sum"].iter().any(|word| last.cell(0).text().eq_ignore_ascii_case(word))
-        {
-            let error = last.cell(0).error("this row could be a record, or a total of those above");
-            return Err(error.hint("remove it if it is a total, and otherwise move it up"));
         }
         let width = table.header().filled_width();
         let bytes = |row: Row| width + row.cells().map(|cell| cell.text().len()).sum::<usize>();
@@ -234,24 +225,4 @@ fn join(paths: [&Path; 2], [left, right]: &[Estimate; 2]) -> Answer {
         "right": right,
     });
     Answer { page, json }
-}
-
-fn assign(path: &Path) -> Result<Answer, InputError> {
-    let source = Source::read(path, LARGEST_MODEL_MIB)?;
-    let query: Query = data_file::read(&source).map_err(|error| error.hint(SHAPE))?;
-    let assignment = query.assign().map_err(|problem| data_file::blame(&source, problem))?;
-    let mut page = Page::new("Query", None);
-    page.heading(format!("The least cost is {}", amount(assignment.cost)));
-    let row = |step: &Step| {
-        [
-            step.operation.clone(),
-            step.site.clone(),
-            step.output_to.clone(),
-            amount(step.processing),
-            amount(step.shipping),
-        ]
-    };
-    let header = ["operation", "runs at", "output to", "processing", "shipping"];
-    page.table(3, headed(header, assignment.steps.iter().map(row)));
-    Ok(Answer { page, json: json!(assignment) })
 }

@@ -24,7 +24,7 @@ pub(super) struct LogOptions {
     #[arg(long, value_name = "FILE")]
     pub(super) latency: Option<PathBuf>,
     /// The sites that hold every fragment now [default: the busiest]
-    #[arg(long, value_name = "SITE", value_delimiter = ',', requires = "latency")]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', requires = "latency")]
     start: Vec<String>,
     /// The size of each fragment that has no `fragment_kb` in the log [default: ten times its
     /// largest access]
@@ -52,7 +52,7 @@ impl LogOptions {
                     "{} is an access log, which has no costs",
                     source.name
                 ))
-                .hint("add --latency FILE, with the round trips between its sites")),
+                .hint("add `--latency FILE`, with the round trips between its sites")),
             };
         };
         let latency = LatencyTable::read(path)?;

@@ -106,9 +106,7 @@ impl Accesses {
         latency: &LatencyTable,
     ) -> Result<usize, InputError> {
         let name = cell.name()?;
-        let placed =
-            |error: InputError| InputError { hint: error.hint, ..cell.error(error.message) };
-        let region = latency.find(name).map_err(placed)?;
+        let region = latency.find(name).map_err(|error| cell.place(error))?;
         self.sites.entry(region).or_insert_with(|| (name.to_owned(), 0.0)).1 += kb;
         if self.sites.len() > MAX_SITES {
             return Err(cell.error(format!("this site is past the limit of {MAX_SITES}")));

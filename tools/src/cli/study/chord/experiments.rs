@@ -7,6 +7,9 @@ use backstay_scenarios::Report;
 use backstay_scenarios::schema::{Part, StepSpec};
 use serde::Serialize;
 
+use crate::Verdict;
+use crate::cli::study::runs;
+
 /// So fast a world that a million documents go in one after another within a few periods.
 const FAST: &str = r#"network: (latency: Fixed("1us")), disk: (sync: "1us"), recovery: "1h""#;
 pub(super) const FAILURE_COPIES: [u32; 4] = [1, 2, 3, 4];
@@ -34,7 +37,7 @@ pub(super) struct Balancing {
 
 fn run(fields: &str, script: impl Iterator<Item = StepSpec>) -> Report {
     let text = format!(r#"Scenario(protocol: "chord", {fields})"#);
-    let plan = crate::registry().parse("study", &text).expect("the study's scenario is sound");
+    let plan = runs::plan(&text);
     let plan = plan.with(|scenario| scenario.workload.script = script.collect());
     plan.expect("the study's script is sound").run()
 }
@@ -52,7 +55,12 @@ fn step(second: u64, client: u32, op: Op) -> StepSpec {
 }
 
 /// One client stores the documents in order. The nodes' loads, sorted, after each of `sizes`.
-pub(super) fn loads(nodes: u32, config: &str, salt: u32, sizes: &[u32]) -> (Report, Vec<Vec<u32>>) {
+pub(super) fn loads(
+    nodes: u32,
+    config: &str,
+    salt: u32,
+    sizes: &[u32],
+) -> (Verdict, Vec<Vec<u32>>) {
     let fields = format!(
         r#"sites: {nodes}, {FAST}, duration: "1s", settle: "1ms", expect: [Progress, Invariant("ring")],
         config: (bits: 22, salt: {salt}, copies: 1, period: "1h", {config})"#
@@ -69,7 +77,7 @@ pub(super) fn loads(nodes: u32, config: &str, salt: u32, sizes: &[u32]) -> (Repo
         loads.sort_unstable();
         loads
     };
-    (report, sizes.iter().map(after).collect())
+    (report.verdict(), sizes.iter().map(after).collect())
 }
 
 impl Spread {
@@ -80,7 +88,7 @@ impl Spread {
 }
 
 /// The mean hops of reads that start from many sites, with fingers that the ring built itself.
-pub(super) fn hops(nodes: u32) -> (Report, f64) {
+pub(super) fn hops(nodes: u32) -> (Verdict, f64) {
     let clients = nodes.min(500);
     let fields = format!(
         r#"sites: {nodes}, {FAST}, duration: "1s", settle: "1ms", expect: [Progress, Invariant("ring")],
@@ -90,11 +98,11 @@ pub(super) fn hops(nodes: u32) -> (Report, f64) {
         run(&fields, (0..20_000).map(|it| step(1, it % clients, Op::Get(document(0, it)))));
     let total = |count: fn(&Chord) -> u64| sites(&report).map(count).sum::<u64>() as f64;
     let mean = total(|site| site.traffic().hops) / total(|site| site.traffic().lookups);
-    (report, mean)
+    (report.verdict(), mean)
 }
 
 /// The share of keys that reads miss after a share of the nodes has failed at once, for good.
-pub(super) fn loss(tenths: u32, copies: u32, salt: u32) -> (Report, f64) {
+pub(super) fn loss(tenths: u32, copies: u32, salt: u32) -> (Verdict, f64) {
     const NODES: u32 = 1000;
     const KEYS: u32 = 4000;
     const CLIENTS: u32 = 100;
@@ -111,10 +119,10 @@ pub(super) fn loss(tenths: u32, copies: u32, salt: u32) -> (Report, f64) {
     let report = run(&fields, puts.chain(gets));
     let operations = report.operations::<Chord>().unwrap_or_default();
     let missing = operations.iter().filter(|it| it.response == Some(Answer::Missing)).count();
-    (report, missing as f64 / f64::from(KEYS))
+    (report.verdict(), missing as f64 / f64::from(KEYS))
 }
 
-pub(super) fn balancing(scheme: Scheme) -> (Report, Balancing) {
+pub(super) fn balancing(scheme: Scheme) -> (Verdict, Balancing) {
     const FROM: u32 = 2;
 
     let stop_at = |seconds: u32| {
@@ -140,5 +148,5 @@ pub(super) fn balancing(scheme: Scheme) -> (Report, Balancing) {
         rounds: (seconds / f64::from(CHORES)).ceil() as u64,
         moved_percent: 100.0 * f64::from(shed) / f64::from(TRANSFER_DOCUMENTS),
     };
-    (after, figures)
+    (after.verdict(), figures)
 }

@@ -3,13 +3,11 @@
 mod experiments;
 
 use backstay_protocols::chord::Scheme;
-use backstay_scenarios::{Report, pool};
 use clap::Args;
-use indicatif::ProgressBar;
 use serde_json::{Value, json};
 
-use super::Results;
-use crate::Verdict;
+use super::Answer;
+use super::runs::Runs;
 use crate::page::Page;
 use crate::page::charts::{Plot, Series};
 use experiments::{
@@ -34,59 +32,37 @@ const FAILING_TENTHS: [u32; 2] = [3, 5];
 const FAILURE_RINGS: u32 = 3;
 
 #[derive(Args)]
-pub(in super::super) struct Chord {
+pub(in crate::cli) struct Chord {
     /// How many rings each load is the mean of; the reference has 10
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100))]
-    runs: u32,
+    seeds: u32,
 }
 
 struct Study {
     page: Page,
-    progress: ProgressBar,
+    runs: Runs,
 }
 
 impl Chord {
-    pub(super) fn run(self) -> Results {
-        let page = Page::new("Chord", Some(Verdict::Pass));
-        let mut study = Study { page, progress: ProgressBar::new(0) };
+    pub(super) fn run(self) -> Answer {
+        let mut study = Study { page: Page::new("Chord", None), runs: Runs::new() };
         let json = json!({
             "study": "chord",
-            "runs": self.runs,
-            "load": study.load(self.runs),
+            "seeds": self.seeds,
+            "load": study.load(self.seeds),
             "hops": study.hops(),
             "loss": study.loss(),
             "transfers": study.transfers(),
         });
-        study.progress.finish_and_clear();
-        Results { page: study.page, json }
+        study.page.verdict = Some(study.runs.verdict);
+        Answer { page: study.page, json }
     }
 }
 
 impl Study {
-    /// Runs each case on some core, and folds its checks into the page's verdict.
-    fn each<T: Send>(
-        &mut self,
-        cases: usize,
-        run: &(dyn Fn(usize) -> (Report, T) + Sync),
-    ) -> Vec<T> {
-        self.progress.inc_length(cases as u64);
-        let (mut results, threads) = (Vec::new(), pool::cores());
-        let judged = |case| {
-            let (report, result) = run(case as usize);
-            (report.verdict(), result)
-        };
-        pool::in_order(threads, cases as u64, &|| false, judged, |(verdict, result)| {
-            self.page.verdict = self.page.verdict.max(Some(verdict));
-            self.progress.inc(1);
-            results.push(result);
-            true
-        });
-        results
-    }
-
     fn load(&mut self, runs: u32) -> Value {
         let runs = runs as usize;
-        let loads = self.each(SCHEMES.len() * runs, &|case| {
+        let (_, loads) = self.runs.checked(SCHEMES.len() * runs, |case| {
             experiments::loads(NODES, SCHEMES[case / runs].1, (case % runs) as u32, &SIZES)
         });
         let spreads = |scheme: usize, size: usize| -> Vec<Spread> {
@@ -115,7 +91,7 @@ impl Study {
         self.page.prose(format!(
             "The experiment of Balke and Lofi's slides, with every document routed and stored by the\n\
              protocol. Rings averaged: {runs}. In brackets is the mean of ten, calculated from the\n\
-             hashes alone; `--runs 10` has the same ten. The largest load varies widely between rings."
+             hashes alone; `--seeds 10` has the same ten. The largest load varies widely between rings."
         ));
         for (figure, y_label) in [(0, "most documents on a node"), (2, "empty nodes")] {
             let point = |scheme, size: usize| (f64::from(SIZES[size]), mean(scheme, size, figure));
@@ -131,7 +107,8 @@ impl Study {
     }
 
     fn hops(&mut self) -> Value {
-        let hops = self.each(RING_SIZES.len(), &|case| experiments::hops(RING_SIZES[case]));
+        let (_, hops) =
+            self.runs.checked(RING_SIZES.len(), |case| experiments::hops(RING_SIZES[case]));
         let measured = || RING_SIZES.into_iter().zip(hops.iter().copied());
         let row = |(nodes, hops): (u32, f64)| {
             let half = f64::from(nodes.ilog2()) / 2.0;
@@ -152,7 +129,7 @@ impl Study {
     fn loss(&mut self) -> Value {
         let cases = FAILING_TENTHS.map(|tenths| FAILURE_COPIES.map(|copies| (tenths, copies)));
         let (cases, rings) = (cases.as_flattened(), FAILURE_RINGS as usize);
-        let losses = self.each(cases.len() * rings, &|case| {
+        let (_, losses) = self.runs.checked(cases.len() * rings, |case| {
             let (tenths, copies) = cases[case / rings];
             experiments::loss(tenths, copies, (case % rings) as u32)
         });
@@ -178,7 +155,8 @@ impl Study {
 
     fn transfers(&mut self) -> Value {
         let schemes = [Scheme::OneToOne, Scheme::OneToMany, Scheme::ManyToMany];
-        let results = self.each(schemes.len(), &|case| experiments::balancing(schemes[case]));
+        let (_, results) =
+            self.runs.checked(schemes.len(), |case| experiments::balancing(schemes[case]));
         let mut rows =
             vec![cells(["scheme", "heavy before", "after", "rounds", "documents moved"])];
         rows.extend(results.iter().map(|it| {

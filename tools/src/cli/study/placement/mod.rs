@@ -9,7 +9,7 @@ use clap::Args;
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-use super::Results;
+use super::Answer;
 use crate::page::charts::{Bar, bars};
 use crate::page::{self, Page};
 use published::{Case, Published, Table};
@@ -20,9 +20,9 @@ generator, so compare ratios and trends. `thesis` is its algorithm, and `spring`
 default. Energies leave out migration, as the thesis's do. Its times are from a Pentium 4.";
 
 #[derive(Args)]
-pub(in super::super) struct Placement {
+pub(in crate::cli) struct Placement {
     /// Rerun only these tables
-    #[arg(long, value_name = "NUMBER", value_delimiter = ',', value_parser = published::tables().map(|table| table.number))]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = published::tables().map(|table| table.number))]
     table: Vec<String>,
     /// The seed of the generator
     #[arg(long, value_name = "N", default_value_t = Generator::default().seed)]
@@ -46,11 +46,11 @@ struct Run {
     score: Score,
     proven: bool,
     replicas: usize,
-    seconds: f64,
+    elapsed_s: f64,
 }
 
 impl Placement {
-    pub(super) fn run(self) -> Results {
+    pub(super) fn run(self) -> Answer {
         let wanted = |table: &Table| {
             self.table.is_empty() || self.table.iter().any(|number| number == table.number)
         };
@@ -83,7 +83,7 @@ impl Placement {
         }
         progress.finish_and_clear();
         let rows: Vec<_> = done.iter().map(|(_, row)| row).collect();
-        Results {
+        Answer {
             page,
             json: serde_json::json!({ "study": "placement", "seed": self.seed, "rows": rows }),
         }
@@ -101,7 +101,7 @@ fn rerun(table: &Table, case: &Case, seed: u64) -> Row {
             score: solution.score,
             proven: solution.proven,
             replicas: solution.placement.iter().map(Vec::len).sum(),
-            seconds: started.elapsed().as_secs_f64(),
+            elapsed_s: started.elapsed().as_secs_f64(),
         }
     };
     Row {
@@ -168,7 +168,7 @@ fn add_table(page: &mut Page, table: &Table, rows: &[&Row]) {
 fn cells(row: &Row) -> Vec<String> {
     let then =
         |seconds: u32| humantime::format_duration(Duration::from_secs(seconds.into())).to_string();
-    let now = |run: Run| format!("{:.3}s", run.seconds);
+    let now = |run: Run| format!("{:.3}s", run.elapsed_s);
     let ours = [row.thesis, row.spring];
     let mut cells = vec![row.case.clone()];
     match row.published {

@@ -26,6 +26,7 @@ pub(super) enum Published {
         energy: f64,
         replicas_before: u32,
         replicas_after: u32,
+        #[serde(rename = "elapsed_s")]
         seconds: u32,
     },
 }

@@ -9,6 +9,7 @@ use backstay_scenarios::Report;
 use backstay_scenarios::check::Verdict;
 
 use super::world::{SITES, Scheme, Trial, WARM_UP};
+use crate::cli::study::runs::mean;
 
 pub(super) const MIXES: [&str; 5] = [
     "put: 3, delete: 1",
@@ -17,11 +18,6 @@ pub(super) const MIXES: [&str; 5] = [
     "get: 1, put: 1, cas: 1",
     "put: 2, add: 2, predicate: 1",
 ];
-
-fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    (count > 0.0).then(|| sum / count)
-}
 
 fn measured(report: &Report) -> impl Iterator<Item = &Timing> {
     let start = Time::ZERO + Duration::from_secs(WARM_UP);

@@ -3,12 +3,11 @@
 mod measures;
 mod world;
 
-use backstay_scenarios::pool;
 use clap::Args;
-use indicatif::ProgressBar;
 use serde::Serialize;
 
-use super::Results;
+use super::Answer;
+use super::runs::{Runs, mean};
 use crate::page::Page;
 use crate::page::charts::{Bar, bars};
 use world::{Scheme, centre, primary, timestamp};
@@ -84,7 +83,7 @@ const BASES: [Basis; 9] = [
 ];
 
 #[derive(Args)]
-pub(in super::super) struct Sequencing {
+pub(in crate::cli) struct Sequencing {
     /// How many seeds each figure is the mean of
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u64).range(2..=1000))]
     seeds: u64,
@@ -116,15 +115,14 @@ struct Figure {
 
 impl Figure {
     fn measure(
+        runs: &mut Runs,
         measure: fn(Scheme, u64) -> Option<f64>,
         scheme: Scheme,
         seeds: u64,
     ) -> Option<Self> {
-        let (threads, mut samples) = (pool::cores(), Vec::new());
-        let take = |sample: Option<f64>| sample.map(|sample| samples.push(sample)).is_some();
-        pool::in_order(threads, seeds, &|| false, |seed| measure(scheme, seed + 1), take);
-        let count = samples.len() as f64;
-        let mean = samples.iter().sum::<f64>() / count;
+        let samples = runs.each(seeds as usize, |seed| measure(scheme, seed as u64 + 1));
+        let samples: Vec<_> = samples.into_iter().flatten().collect();
+        let (count, mean) = (samples.len() as f64, mean(samples.iter().copied())?);
         let variance = samples.iter().map(|it| (it - mean).powi(2)).sum::<f64>() / (count - 1.0);
         (count > 1.0).then(|| Self { mean, standard_error: (variance / count).sqrt() })
     }
@@ -147,13 +145,13 @@ fn ranks(figures: [Figure; 3]) -> [u8; 3] {
 }
 
 impl Sequencing {
-    pub(super) fn run(self) -> Results {
-        let progress = ProgressBar::new((TABLES.len() * BASES.len()) as u64);
-        let row = |schemes: &[Scheme], basis: &Basis| {
-            let measure =
-                |&scheme| Figure::measure(basis.measure, scheme, self.seeds * basis.effort);
+    pub(super) fn run(self) -> Answer {
+        let mut runs = Runs::new();
+        let mut row = |schemes: &[Scheme], basis: &Basis| {
+            let measure = |&scheme| {
+                Figure::measure(&mut runs, basis.measure, scheme, self.seeds * basis.effort)
+            };
             let figures: Vec<_> = schemes.iter().map(measure).collect();
-            progress.inc(1);
             Row {
                 basis: basis.name,
                 unit: basis.unit,
@@ -168,12 +166,11 @@ impl Sequencing {
             rows: BASES.iter().map(|basis| row(schemes, basis)).collect(),
             predicted_inversions: schemes[..3].iter().map(|scheme| scheme.predicted).collect(),
         });
-        progress.finish_and_clear();
         let mut page = Page::new("Update sequencing", None);
         page.prose(PREFACE);
         tables.iter().for_each(|table| table.add_to(&mut page));
         page.prose(FINDINGS);
-        Results { page, json: serde_json::json!({ "study": "sequencing", "tables": tables }) }
+        Answer { page, json: serde_json::json!({ "study": "sequencing", "tables": tables }) }
     }
 }
 
@@ -226,7 +223,8 @@ mod tests {
     #[test]
     fn inversions_agree_with_the_formula() {
         for &scheme in &TABLES[0].1[..3] {
-            let figure = Figure::measure(measures::inversions, scheme, 60).unwrap();
+            let figure =
+                Figure::measure(&mut Runs::new(), measures::inversions, scheme, 60).unwrap();
             let error = (figure.mean / scheme.predicted - 1.0).abs();
             assert!(
                 error < 0.15,

@@ -5,12 +5,12 @@ use ratatui::crossterm::event::{
 };
 use ratatui::layout::Position;
 
-use super::app::{App, Mode};
-use super::command::Direction::{Backward, Forward};
-use super::command::{Command, Motion};
+use super::{App, Mode};
+use crate::tui::command::Direction::{Backward, Forward};
+use crate::tui::command::{Command, Motion};
 
 /// The keys and what they do, for the help screen. An entry without keys is a heading.
-pub(super) const HELP: [(&str, &str); 36] = [
+pub(in crate::tui) const HELP: [(&str, &str); 36] = [
     ("", "Move"),
     ("j k ↓ ↑", "next, previous event"),
     ("l h → ←", "the same, at this site"),

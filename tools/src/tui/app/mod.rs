@@ -1,23 +1,33 @@
 //! The debugger's state, and how each command changes it.
 
+mod branch;
+mod input;
+mod movement;
+mod panel;
+mod save;
+
 use std::sync::Arc;
 use std::time::Instant;
 
 use backstay_actors::Duration;
-use backstay_actors::trace::{Category, Entry};
+use backstay_actors::trace::Category;
 use backstay_scenarios::inputs::{InputError, Source};
 use crossbeam_channel::Select;
 use ratatui::layout::Rect;
 
-use super::branch::Ancestor;
 use super::command::{Command, Direction, Motion, Output};
-use super::log::{Lane, Log, MOST_ROWS};
-use super::movement::{Goal, Narrowing};
+use super::log::Lane;
 use super::query::Query;
 use super::session::Session;
 use crate::Plan;
+use branch::Ancestor;
+use movement::{Goal, Narrowing};
+
+pub(super) use input::HELP;
+pub(super) use panel::Panel;
 
 const SPEEDS: [f64; 10] = [1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 200.0, 1e3, 1e4, 1e5];
+const READ_ONLY: &str = "a trace is read-only; open its scenario to change the run";
 /// The length of a what-if by default, in beats.
 const USUAL_LENGTH: u32 = 20;
 
@@ -76,33 +86,7 @@ impl App {
 
     /// Opens a trace in JSON Lines, read-only.
     pub fn of_trace(source: &Source) -> Result<Self, InputError> {
-        let hint = "write a trace with `backstay run SCENARIO --trace FILE.jsonl`";
-        let mut log = Log::default();
-        let mut entries = serde_json::Deserializer::from_str(&source.text).into_iter::<Entry>();
-        while let Some(entry) = entries.next() {
-            let entry = entry.map_err(|error| {
-                let at = source.offset(error.line(), error.column());
-                let text = error.to_string();
-                source
-                    .error(at..at, text.rsplit_once(" at line").map_or(&*text, |split| split.0))
-                    .hint(hint)
-            })?;
-            let at = entries.byte_offset().saturating_sub(1);
-            if log.rows.last().is_some_and(|last| last.id >= entry.id || last.time > entry.time) {
-                return Err(source.error(at..at, "this entry is out of order").hint(hint));
-            }
-            if log.is_full() {
-                let message = format!("the trace is past the limit of {MOST_ROWS} entries");
-                return Err(source
-                    .error(at..at, message)
-                    .hint("narrow it with `--since` and `--until`"));
-            }
-            log.push(entry);
-        }
-        if log.rows.is_empty() {
-            return Err(source.error(0..0, "the trace is empty").hint(hint));
-        }
-        Ok(Self::of_session(source.name.clone(), Session::of_log(log)))
+        Ok(Self::of_session(source.name.clone(), Session::of_log(super::trace_file::read(source)?)))
     }
 
     fn of_session(title: String, session: Session) -> Self {
@@ -295,7 +279,7 @@ impl App {
             self.warn("no message is in flight");
         }
         self.picked = next;
-        self.show_messages();
+        self.show(Panel::Messages);
     }
 
     /// The site whose state is shown: the pinned one, or that of the latest event at a site.

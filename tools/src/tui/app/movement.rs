@@ -5,21 +5,21 @@ use std::time::Instant;
 use backstay_actors::Time;
 use backstay_actors::trace::Category;
 
-use super::app::App;
-use super::command::{Direction, Motion};
-use super::log::Lane;
-use super::query::Query;
+use super::{App, Panel};
+use crate::tui::command::{Direction, Motion};
+use crate::tui::log::Lane;
+use crate::tui::query::Query;
 
 /// The rows that show, when not all do.
-pub(super) struct Narrowing {
-    pub(super) label: String,
+pub(in crate::tui) struct Narrowing {
+    pub(in crate::tui) label: String,
     rows: Vec<u32>,
     /// For a filter: its query, and how many rows it has seen.
     filter: Option<(Query, usize)>,
 }
 
 /// Where the cursor is going.
-pub(super) enum Goal {
+pub(in crate::tui) enum Goal {
     Row(usize),
     Time(Time),
     /// The first row from this one on that is wanted.
@@ -31,7 +31,7 @@ pub(super) enum Goal {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Wanted {
+pub(in crate::tui) enum Wanted {
     Site(Lane),
     Fault,
     Match,
@@ -40,17 +40,17 @@ pub(super) enum Wanted {
 
 impl App {
     /// How many rows show.
-    pub(super) fn shown_count(&self) -> usize {
+    pub(in crate::tui) fn shown_count(&self) -> usize {
         self.narrowing.as_ref().map_or(self.session.log.rows.len(), |some| some.rows.len())
     }
 
     /// The row at a position among those that show.
-    pub(super) fn shown_row(&self, position: usize) -> usize {
+    pub(in crate::tui) fn shown_row(&self, position: usize) -> usize {
         self.narrowing.as_ref().map_or(position, |some| some.rows[position] as usize)
     }
 
     /// How many of the rows that show come before this one.
-    pub(super) fn shown_before(&self, row: usize) -> usize {
+    pub(in crate::tui) fn shown_before(&self, row: usize) -> usize {
         let before = |some: &Narrowing| some.rows.partition_point(|&shown| (shown as usize) < row);
         self.narrowing.as_ref().map_or(row.min(self.shown_count()), before)
     }
@@ -197,7 +197,7 @@ impl App {
             (Some(row), _) => {
                 self.arrive(row);
                 if is_violation {
-                    self.show_checks();
+                    self.show(Panel::Checks);
                 }
             }
             (None, Some(Goal::Next(_, from))) if !is_complete => *from = recorded.max(*from),

@@ -3,7 +3,7 @@
 use backstay_protocols::analysis::units::{DAY, HOUR, YEAR};
 
 /// To three significant digits, or to the unit if it has more than three before the point.
-pub(in crate::cli) fn number(value: f64) -> String {
+pub(crate) fn number(value: f64) -> String {
     match value.abs() {
         0.0 => "0".to_owned(),
         size @ 1e-4..1e9 => trimmed(value, (2.0 - size.log10().floor()).max(0.0) as usize),
@@ -12,12 +12,12 @@ pub(in crate::cli) fn number(value: f64) -> String {
 }
 
 /// A cost, to three decimal places or else three significant digits.
-pub(in crate::cli) fn amount(value: f64) -> String {
+pub(crate) fn amount(value: f64) -> String {
     if (0.1..1e15).contains(&value) { trimmed(value, 3) } else { number(value) }
 }
 
 /// A price, to two decimal places or else three significant digits.
-pub(super) fn money(value: f64) -> String {
+pub(crate) fn money(value: f64) -> String {
     if (0.1..1e15).contains(&value) { format!("{value:.2}") } else { number(value) }
 }
 
@@ -32,7 +32,7 @@ fn in_units(value: f64, units: &[(f64, f64, &str)]) -> String {
     format!("{} {name}", number(value / size))
 }
 
-pub(in crate::cli) fn time(seconds: f64) -> String {
+pub(crate) fn time(seconds: f64) -> String {
     const UNITS: [(f64, f64, &str); 6] = [
         (0.0, 1e-3, "ms"),
         (1.0, 1.0, "s"),
@@ -44,7 +44,7 @@ pub(in crate::cli) fn time(seconds: f64) -> String {
     if seconds.is_finite() { in_units(seconds, &UNITS) } else { "never".to_owned() }
 }
 
-pub(super) fn size(bytes: f64) -> String {
+pub(crate) fn size(bytes: f64) -> String {
     in_units(
         bytes,
         &[
@@ -57,7 +57,7 @@ pub(super) fn size(bytes: f64) -> String {
     )
 }
 
-pub(super) fn rate(each_second: f64) -> String {
+pub(crate) fn rate(each_second: f64) -> String {
     match each_second {
         1.0.. | 0.0 => format!("{}/s", number(each_second)),
         _ if each_second * HOUR >= 1.0 => format!("{}/h", number(each_second * HOUR)),
@@ -65,12 +65,12 @@ pub(super) fn rate(each_second: f64) -> String {
     }
 }
 
-pub(in crate::cli) fn percent(share: f64) -> String {
+pub(crate) fn percent(share: f64) -> String {
     format!("{}%", number(100.0 * share))
 }
 
 /// The share of time up, with enough nines to show the share that is `down`.
-pub(super) fn availability(down: f64) -> String {
+pub(crate) fn availability(down: f64) -> String {
     match down {
         ..1e-12 => "over 99.9999999999%".to_owned(),
         _ => {
@@ -79,13 +79,13 @@ pub(super) fn availability(down: f64) -> String {
     }
 }
 
-pub(in crate::cli) fn rows<const N: usize>(
+pub(crate) fn rows<const N: usize>(
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> Vec<Vec<String>> {
     rows.into_iter().map(Vec::from).collect()
 }
 
-pub(in crate::cli) fn headed<const N: usize>(
+pub(crate) fn headed<const N: usize>(
     header: [&str; N],
     body: impl IntoIterator<Item = [String; N]>,
 ) -> Vec<Vec<String>> {
@@ -93,6 +93,6 @@ pub(in crate::cli) fn headed<const N: usize>(
 }
 
 /// Rows of a label and a figure.
-pub(super) fn labelled<const N: usize>(figures: [(&str, String); N]) -> Vec<Vec<String>> {
+pub(crate) fn labelled<const N: usize>(figures: [(&str, String); N]) -> Vec<Vec<String>> {
     rows(figures.map(|(label, figure)| [label.to_owned(), figure]))
 }

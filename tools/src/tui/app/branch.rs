@@ -7,19 +7,16 @@ use backstay_actors::trace::{Filter, Loss, Recording};
 use backstay_actors::{Duration, Time};
 use backstay_scenarios::run::Timebase;
 
-use super::app::{App, Mode};
-use super::command::{Output, WhatIf};
 use super::movement::Goal;
-use super::session::Session;
-use crate::diagram::Format;
-use crate::output::write_file;
+use super::{App, READ_ONLY};
+use crate::tui::command::WhatIf;
+use crate::tui::session::Session;
 use crate::{Plan, Refusal};
 
-const READ_ONLY: &str = "a trace is read-only; open its scenario to change the run";
 const INSTANT: Duration = Duration::from_nanos(1);
 
 /// A branch that was left, and where the cursor was in it.
-pub(super) struct Ancestor {
+pub(in crate::tui) struct Ancestor {
     plan: Arc<Plan>,
     cursor: usize,
 }
@@ -118,49 +115,6 @@ impl App {
         (self.cursor, self.goal, self.picked, self.playing) = (0, Some(goal), None, None);
         self.rows_on_screen.clear();
         self.reset_narrowing();
-    }
-
-    /// Saves the branch or exports the rows on screen, asking first if the file exists.
-    pub(super) fn write(&mut self, mut output: Output, may_replace: bool) {
-        if let Output::Scenario(path) = &mut output
-            && path.extension().is_none_or(|ending| ending != "ron")
-        {
-            path.add_extension("ron");
-        }
-        let (Output::Scenario(path) | Output::Diagram(path)) = &output;
-        let written = self.render(&output).and_then(|text| {
-            if !may_replace && path.symlink_metadata().is_ok() {
-                return Ok(false);
-            }
-            write_file(path, |out| out.write_all(text.as_bytes()))
-                .map(|()| true)
-                .map_err(|error| error.message)
-        });
-        match written {
-            Ok(true) => self.tell(format!("wrote {}", path.display())),
-            Ok(false) => self.mode = Mode::Confirming(output),
-            Err(mistake) => self.warn(mistake),
-        }
-    }
-
-    fn render(&self, output: &Output) -> Result<String, String> {
-        match output {
-            Output::Scenario(_) => {
-                let plan = self.session.plan.as_ref().ok_or(READ_ONLY)?;
-                let text = plan.scenario().to_ron().map_err(|error| error.to_string())?;
-                let name = crate::output::printable(plan.name());
-                Ok(format!(
-                    "// A branch of {name}. The last {} of its faults were added.\n{text}",
-                    self.ancestors.len()
-                ))
-            }
-            Output::Diagram(path) => {
-                let format = Format::of(path).ok_or("name a file that ends in .svg or .mmd")?;
-                let entries: Vec<_> =
-                    self.rows_on_screen.iter().map(|&row| self.session.log.entry(row)).collect();
-                Ok(format.render(&entries))
-            }
-        }
     }
 }
 
