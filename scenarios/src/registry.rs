@@ -27,9 +27,10 @@ impl Registry {
         self
     }
 
-    /// Bundles a scenario under a name such as `mine/failover`, usually with `include_str!`.
+    /// Bundles a scenario under a name such as `mine/failover`, in place of any other of that name.
     #[must_use]
     pub fn with_story(mut self, name: &str, text: &'static str) -> Self {
+        self.own_stories.retain(|story| story.name != name);
         self.own_stories.push(Story { name: name.into(), text });
         self
     }
@@ -45,7 +46,8 @@ impl Registry {
     }
 
     fn all_stories(&self) -> impl Iterator<Item = Story> {
-        self.own_stories.iter().cloned().chain(library::all())
+        let is_kept = |story: &Story| self.own_stories.iter().all(|own| own.name != story.name);
+        self.own_stories.iter().cloned().chain(library::all().filter(is_kept))
     }
 
     /// The protocol of that name.

@@ -44,6 +44,12 @@ fn every_way_to_save_the_same_figures_reads_alike() {
         "Oslo,0,12.5,1200\r東京,12.5,0,7\rRio,1200,7,0\r",
         "note,From Region,TO,RTT (s)\na;b,Oslo,東京,0.0125\na;b,rio,OSLO,1.2\na;b,Rio,東京,7ms\n",
         "src|dst|ms\nOslo|東京|12\nOslo|東京|13\nsrc|dst|ms\nRio|東京|1\nRio|東京|7\nRio|東京|90\nRio|Oslo|1 200",
+        "from,to,rtt\n,,(s)\nOslo,東京,0.0125\nOslo,Rio,１.２\nRio,東京,7 ms\nTotal,,1.22\n",
+        "from,Oslo,東京,Rio\n,s,s,s\nOslo,,0.0125,1.2\n東京,,,0.007\nRio,,,\nSum,0,0.0125,1.207\n",
+        "Round trips (s)\n,Oslo,東京,Rio\nOslo,,0.0125,1.2\n東京,,,0.007\nRio,,,\n",
+        "Pings (US)\nRio,東京,Oslo,,Remarks\n1200,12.5,0,Oslo,checked\n7,0,12.5,東京,\n0,7,1200,Rio,\n",
+        "```\n| | Oslo | 東京 | Rio |\n|---|--:|--:|--:|\n| Oslo | 0 | 12.5 | 1200 |\n| 東京 | | | 7 |\n| Rio | | | |\n```",
+        "Pings\n// in March\n{\"Oslo\": {\"東京\": 12.5, \"Rio\": \"n/a\",}, \"Rio\": {\"Oslo\": 1200, \"東京\": 7},}",
         r#"{"unit": 1, "data": {"Oslo": {"東京": 12.5, "Rio": null}, "Rio": {"Oslo": "1.2 s", "東京": 7}}}"#,
     ] {
         let table = parse(text).unwrap_or_else(|error| panic!("{text}: {error}"));
@@ -83,9 +89,15 @@ fn bad_and_ambiguous_files_name_the_cause_and_its_place() {
         ("0,1,2\n1,0,3\n", "f:1:5: this row has 3 figures"),
         (",1,2\n1,,3\n2,3,\n", "f:1:1: the first row could be labels"),
         ("city,lat,lon\na,139,35\n", "f:2:3: latitude 139"),
-        ("{\"a\":\n {\"b\": true}}", "f:2:8: `true` is not a number"),
-        ("{\"a\":\n {\"b\": 1,}}", "f:2:10: key must be a string"),
-        (&"<a>".repeat(100_000), "f:1:193: elements nest past the limit"),
+        ("{\"a\":\n {\"b\": true}}", "f:2:11: invalid type: boolean `true`, expected a number"),
+        ("{\"a\":\n {\"b\": -1}}", "f:2:9: `-1` is negative"),
+        ("from,to,rtt\ra,b,3\rb,c,fast\r", "f:3:5: `fast` is not a number"),
+        ("from,to,rtt (ms)\n,,s\na,b,3\n", "f:2:3: the header gives this column another unit"),
+        (
+            &format!("from,to,rtt\na,b,3\n{}", ",".repeat(5 << 20)),
+            "f:3:1: this row is past the limit",
+        ),
+        (&"<a>".repeat(100_000), "f:1:1: this is not well-formed XML"),
     ] {
         let error = parse(text).expect_err(text).to_string();
         assert!(error.starts_with(expected), "{text}: {error}");
@@ -99,6 +111,13 @@ fn unknown_regions_and_missing_pairs_come_with_a_hint() {
     let error = between(&table, "oslo", "lima").unwrap_err();
     assert_eq!(error.to_string(), "f has no latency between `oslo` and `lima`");
     assert!(error.hint.is_some());
+}
+
+#[test]
+fn a_region_may_be_called_data_or_total() {
+    let table = parse(r#"{"data": {"b": 3}, "b": {"data": 4}}"#).unwrap();
+    assert_eq!(between(&table, "data", "b"), Ok(3.0));
+    assert_eq!(between(&parse(",a,Total\na,0,3\nTotal,4,0").unwrap(), "total", "a"), Ok(4.0));
 }
 
 #[test]

@@ -19,6 +19,7 @@ mod outage_logs;
 mod primary_backup;
 mod puppet;
 mod range_scan;
+mod registry;
 mod scenario_files;
 mod sequencing;
 mod services;
@@ -28,6 +29,7 @@ mod streams;
 mod toys;
 mod tui;
 mod two_host;
+mod wire;
 mod workloads;
 mod ycsb;
 

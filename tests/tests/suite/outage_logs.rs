@@ -29,6 +29,7 @@ fn a_log_reads_the_same_however_its_times_are_written() {
     assert_eq!((log.outages.len(), log.overlaps, log.span), (3, 1, 8.0 * 3_600.0));
     for text in [
         "Outages\n\nHost;Start (hours);End (min)\ny;8;-\ny;3,0;240\nx;0;120\ny;1;300\n",
+        "site,down,duration\n,h,min\nx,0,120\ny,1,240\ny,3,60\ny,8,\nTotal,,420\n",
         "node,start,duration\nx,1700000000,2h\ny,1700003600,4h\ny,1700010800,1h\ny,1700028800,\n",
         "site,down,up\nx,13/03/2024 22:00,14/03/2024 00:00\ny,13/03/2024 23:00,14/03/2024 03:00\n\
          y,14/03/2024 01:00,14/03/2024 02:00\ny,14/03/2024 06:00,\n",

@@ -281,3 +281,15 @@ fn without_colour_the_screen_says_the_same() {
     };
     assert!(is_plain(&plain) && !is_plain(&coloured));
 }
+
+#[test]
+fn a_protocols_panel_wraps_to_fit_and_says_when_it_is_empty() {
+    let mut ring = story("chord/groups");
+    let text = ring.keys("G\t\t\t\t").text();
+    let panel = text.lines().filter_map(|line| Some(line.split_once("││")?.1)).collect::<String>();
+    assert!(panel.contains("group") && !panel.contains('…'), "{text}");
+
+    let mut scans = story("range-scan/priorities");
+    shows(scans.keys("G\t\t\t\t"), "There is nothing here");
+    shows(&scans, "batches to examine 0");
+}

@@ -39,7 +39,7 @@ fn a_file_reads_the_same_however_it_was_typed() {
     let text = |file: &str| load("two-host", file.as_bytes()).unwrap().scenario().to_ron().unwrap();
     let clean = text("recordcount=50\nreadproportion=0.5\nupdateproportion=0.5\n");
     assert!(clean.contains("keys: 50") && !clean.contains("ycsb"));
-    let typed = "\u{feff}Target load for the shop\r\n\r\nRecordCount : 50\r\n! old\r\nreadproportion 0,5 # half\r\nUPDATEPROPORTION = .5";
+    let typed = "\u{feff}Target load for the shop\r\n\r\nRecordCount : \"50\"\r\n! old\r\nreadproportion 0,5 # half\r\nUPDATEPROPORTION = .5";
     assert_eq!(text(typed), clean);
 }
 

@@ -39,6 +39,13 @@ fn a_design_that_fails_is_named_with_its_check_and_seed() {
 }
 
 #[test]
+fn the_seeds_start_where_they_are_told_to() {
+    let vary = "--vary config.takeover=FirstLive --seeds 1 --seed 40";
+    let report = Shell::new().json(&format!("compare two-host/split-in-half {vary}"));
+    assert_eq!(report["designs"][0]["first_unmet_seed"]["Durable"], 40);
+}
+
+#[test]
 fn a_name_in_csv_is_never_a_formula() {
     let shell = Shell::new();
     shell.write("=cmd().ron", HEALTHY);
@@ -46,6 +53,8 @@ fn a_name_in_csv_is_never_a_formula() {
     let lines: Vec<_> = output.stdout.lines().collect();
     assert!(lines[0].starts_with("design,protocol,verdict,runs,passed,p50_ms,p50_ms_ci95,"));
     assert!(lines[1].starts_with("'=cmd().ron,two-host,pass,2,2,30.0000,0.0000,"), "{}", lines[1]);
+    shell.write("a;@b.ron", HEALTHY);
+    assert!(shell.run("compare a;@b.ron --csv --seeds 1").stdout.contains("\na;'@b.ron,"));
 }
 
 #[test]

@@ -175,6 +175,8 @@ fn deep_nesting_and_huge_files_are_refused_within_the_memory_cap() {
             shell.write("it", &opening.repeat(50_000));
             assert_eq!(shell.capped(command), Some(2), "{command} on {opening}");
         }
+        shell.write("it", &format!("a\n{}", ",".repeat(5 << 20)));
+        assert_eq!(shell.capped(command), Some(2), "{command} on one long row");
         std::fs::File::create(shell.0.path().join("it")).unwrap().set_len(3 << 30).unwrap();
         assert_eq!(shell.capped(command), Some(2), "{command} on 3 GiB");
     }

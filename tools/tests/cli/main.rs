@@ -2,12 +2,15 @@
 
 mod check;
 mod compare;
+mod conventions;
 mod explore;
+mod files;
 #[cfg(target_os = "linux")]
 mod fuzz;
 mod manual;
 mod merge;
 mod pages;
+mod place;
 mod planning;
 mod run;
 #[cfg(all(unix, feature = "protocols", feature = "serve"))]

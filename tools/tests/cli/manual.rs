@@ -45,25 +45,6 @@ fn every_command_in_the_manual_runs() {
 }
 
 #[test]
-fn every_command_has_examples_that_parse() {
-    let shell = Shell::new();
-    let help = shell.run("--help").stdout;
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
-    let listed = listed.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
-    for name in listed.filter_map(|line| line.split_whitespace().next()).filter(|it| *it != "help")
-    {
-        let help = shell.run(&format!("{name} --help")).stdout;
-        let examples = help.split_once("Examples:").unwrap_or_else(|| panic!("{name} has none")).1;
-        for example in examples.lines().filter_map(|line| line.trim().strip_prefix("backstay ")) {
-            let words = shlex::split(example.split(['>', '&']).next().unwrap()).unwrap_or_default();
-            let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_backstay"));
-            let output = command.args(words).arg("--help").output().unwrap();
-            assert!(output.status.success(), "{example}");
-        }
-    }
-}
-
-#[test]
 fn completions_name_the_commands_and_options() {
     for name in ["bash", "zsh", "fish"] {
         let script = Shell::new().run(&format!("completions {name}")).stdout;

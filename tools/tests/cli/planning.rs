@@ -15,7 +15,7 @@ fn example(opening: &str) -> &'static str {
         .unwrap()
 }
 
-fn shell() -> Shell {
+pub(crate) fn shell() -> Shell {
     let shell = Shell::new();
     shell.write("five.ron", example("Allocation("));
     shell.write("designs.ron", example("Costs("));
@@ -49,6 +49,11 @@ fn allocate_reads_each_format_and_takes_constraints() {
         json!([711.0, ["3", "4", "5"], null])
     );
     assert_eq!(answer("sites.txt --format orlib"), json!([13.5, ["1", "2"], null]));
+    shell.write("titled.txt", &format!("Depots (2024)\n\n{}", shell.read("sites.txt")));
+    assert_eq!(answer("titled.txt"), answer("sites.txt"));
+    let typed = r#"{"Sites": [{"Name": 1, "Queries": "2"}], "Costs": [[0]], "formula": "PRIMARY"}"#;
+    shell.write("typed.json", typed);
+    assert_eq!(answer("typed.json"), json!([0.0, ["1"], "1"]));
     assert!(shell.run("allocate five.ron").stdout.contains("rule 1 includes  4, 5"));
 
     shell.write("far/rtt.csv", "from,to,rtt\noslo,lima,200\noslo,rome,40\nlima,rome,190\n");
@@ -66,6 +71,7 @@ fn allocate_reads_each_format_and_takes_constraints() {
 
 #[test]
 fn allocate_gives_the_gap_when_time_runs_out() {
+    assert_eq!(shell().run("allocate five.ron --time 0s").status, 3);
     let early = shell().json("allocate five.ron --time 0s");
     let (cost, bound) = (early["cost"].as_f64().unwrap(), early["lower_bound"].as_f64().unwrap());
     assert!(early["proven"] == false && bound < 705.0 && cost >= 705.0);
@@ -104,11 +110,11 @@ fn costs_follow_the_stated_formulas() {
         shell.json(&format!("model cost remote {usage} --rate 1/month --remote-price 0.01"));
     assert_near(&remote["with"], 6.0);
     assert_eq!(remote["pays"], true);
-    assert_near(&remote["break_even_rate"], 1.8 / MONTH);
+    assert_near(&remote["break_even_per_s"], 1.8 / MONTH);
     let cache =
         shell.json(&format!("model cost cache {usage} --rate 1/s --answer 100kB --hits 50%"));
     assert_eq!(cache["pays"], false);
-    assert_near(&cache["break_even_rate"], 4e6 / MONTH);
+    assert_near(&cache["break_even_per_s"], 4e6 / MONTH);
 }
 
 #[test]
@@ -118,7 +124,7 @@ fn response_and_query_give_their_choices() {
         .json("model response --service 20ms --rate 45/s --remote-rate 600/min --round-trip 55ms");
     assert_eq!(json["quicker"], "remote");
     assert_near(&json["local_s"], 0.2);
-    assert_near(&json["break_even_rate"], 37.5);
+    assert_near(&json["break_even_per_s"], 37.5);
 
     let conditions = "--where Rank=major|colonel --where age<10";
     let whole = shell.json(&format!("model query sample staff.csv {conditions} --sample 5000"));
@@ -143,6 +149,43 @@ fn response_and_query_give_their_choices() {
 }
 
 #[test]
+fn a_sample_leaves_out_units_and_totals_and_reads_any_dates() {
+    let shell = Shell::new();
+    let sample = |table: &str, condition: &str| {
+        shell.write("t.csv", table);
+        shell.run(&format!("model query sample t.csv --where {condition}"))
+    };
+    let counts = |table: &str, condition| {
+        let output = sample(table, condition);
+        assert!(
+            output.stdout.starts_with("1 of 2 sampled"),
+            "{table}{}{}",
+            output.stdout,
+            output.stderr
+        );
+    };
+    for table in [
+        "name,pay\n,EUR\nann,900\nbo,１１００\n",
+        "name,pay\n(text),[€]\nann,900\nbo,1100\nTotal,2000\n",
+        "```\n| name | pay |\n|---|--:|\n| ann | 900 |\n| bo | 1100 |\n```\n",
+        "name,pay\nann,n/a\nbo,1100\n",
+    ] {
+        counts(table, "pay>1000");
+    }
+    for (early, late) in [("13/01/2020", "02/03/2021"), ("1/13/2020 9:30", "3/2/2021 8:00")] {
+        for condition in ["joined>2021-03-01", "joined=2021-03-02"] {
+            counts(&format!("name;joined\nann;{early}\nbo;{late}\n"), condition);
+        }
+    }
+    for (table, cause) in [
+        ("name,joined\nann,01/02/2020\nbo,03/04/2020\n", "more than one order"),
+        ("name,joined,pay\nann,2020-01-01,3\nTotal,2020-01-01,9\n", "a record, or a total"),
+    ] {
+        assert!(sample(table, "joined>2020-01-01").stderr.contains(cause), "{table}");
+    }
+}
+
+#[test]
 fn bad_input_gets_its_cause_and_place() {
     let shell = shell();
     let five = example("Allocation(");
@@ -162,22 +205,22 @@ fn bad_input_gets_its_cause_and_place() {
         ("allocate nan.ron", "this is not a number"),
         ("allocate ragged.ron", "costs[1]: this row has 4 figures for 5 sites"),
         ("allocate short.txt", "the file ends too soon"),
-        ("allocate five.ron --required 1 --forbidden 1", "--forbidden: site `1` is both"),
-        ("allocate five.ron --required 1,2 --copies 1", "--copies: 2 sites are required"),
-        ("allocate five.ron --min-copies 6", "--min-copies: 6 copies need more sites"),
+        ("allocate five.ron --required 1 --forbidden 1", "`--forbidden`: site `1` is both"),
+        ("allocate five.ron --required 1,2 --copies 1", "`--copies`: 2 sites are required"),
+        ("allocate five.ron --min-copies 6", "`--min-copies`: 6 copies need more sites"),
         ("allocate five.ron --required 6", "unknown site `6`"),
         ("allocate five.ron --max-response 1s", "has costs, and no times"),
         ("model availability --mtbf -20h", "`-20h` is negative"),
-        ("model availability --mttr 0s", "--mttr: this cannot be zero"),
+        ("model availability --mttr 0s", "`--mttr`: this cannot be zero"),
         ("model availability --update-rate 5/s --apply-rate 5/s", "never catches up"),
         ("model response --service 1s --rate -1/s --round-trip 1s", "`-1/s` is negative"),
         (
             "model response --service 100ms --rate 10/s --round-trip 1s",
-            "--rate: the queue is unstable",
+            "`--rate`: the queue is unstable",
         ),
         (
             "model response --service 1s --rate 0 --remote-rate 2 --round-trip 1s",
-            "--remote-rate: the queue",
+            "`--remote-rate`: the queue",
         ),
         ("model cost lost.ron", "unknown host `shop`"),
         ("model query sample ragged.csv --where age>1", "ragged.csv:3:5"),

@@ -156,3 +156,31 @@ fn new_brings_a_latency_files_figures_along() {
     shell.run("new here.ron --from far/away.ron");
     assert_eq!(shell.json("run here.ron")["digest"], shell.json("run far/away.ron")["digest"]);
 }
+
+#[test]
+fn a_word_narrows_the_list_by_name_or_by_protocol() {
+    let shell = Shell::new();
+    let names = |word: &str| {
+        let list = shell.json(&format!("list {word}"));
+        Vec::from_iter(
+            list.as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap().to_owned()),
+        )
+    };
+    assert_eq!(names("Split-In"), ["two-host/split-in-half"]);
+    assert!(names("primary-backup").iter().any(|name| name.starts_with("incidents/")));
+    assert!(shell.run("list chrod").stderr.contains("did you mean `chord`?"));
+}
+
+#[test]
+fn new_starts_a_passing_file_for_every_protocol() {
+    let shell = Shell::new();
+    for name in backstay::registry().protocols().iter().map(|protocol| protocol.name()) {
+        assert_eq!(
+            shell.json(&format!("new {name} --protocol {name}"))["file"],
+            format!("{name}.ron")
+        );
+        let report = shell.json(&format!("run {name}.ron"));
+        assert!(report["protocol"] == name && report["verdict"] == "pass", "{report}");
+    }
+    assert!(shell.run("new x --protocol cord").stderr.contains("did you mean `chord`?"));
+}

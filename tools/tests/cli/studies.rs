@@ -39,7 +39,7 @@ fn range_scans_take_the_servers_that_they_need_and_share_them_by_priority() {
     }
     let (widest, adaptive) = (&study["fixed"][4], &study["fixed"][5]);
     assert!(number(&adaptive["completion_s"]) < number(&widest["completion_s"]) * 1.1);
-    assert!(number(&adaptive["server_seconds"]) < number(&widest["server_seconds"]) / 2.0);
+    assert!(number(&adaptive["granted_s"]) < number(&widest["granted_s"]) / 2.0);
     for row in rows("priorities").take(3) {
         assert!((number(&row["share_of_p1"]) - number(&row["expected"])).abs() < 0.03, "{row}");
     }

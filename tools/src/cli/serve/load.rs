@@ -169,3 +169,35 @@ fn append(history: &mut Operations, mut phase: Operations) {
     }
     history.append(&mut phase);
 }
+
+#[cfg(test)]
+mod tests {
+    use backstay_actors::history::{Moment, Timing};
+    use backstay_actors::{RequestId, Session};
+
+    use super::*;
+
+    /// A history of reads, one after another.
+    fn reads(answers: [(&str, Answer); 2]) -> Operations {
+        let read = |(sequence, (key, answer)): (u32, (&str, Answer))| {
+            let at = |tick| Moment { time: Time::ZERO, tick: 2 * u64::from(sequence) + tick };
+            let id = RequestId { session: Session { client: 0, lane: 0 }, sequence: sequence as _ };
+            let timing = Timing { id, invoked: at(1), ended: Some(at(2)), status: Status::Ok };
+            Operation { timing, request: Op::Get(key.into()), response: Some(answer) }
+        };
+        (0..).zip(answers).map(read).collect()
+    }
+
+    #[test]
+    fn a_violation_is_inconclusive_only_on_a_key_that_was_not_read_first() {
+        let verdicts = |on_known, on_new, is_read_back| {
+            let history = reads([("known", on_known), ("new", on_new)]);
+            judge(&history, &["known".into()].into(), is_read_back).map(|it| it.verdict)
+        };
+        let (sound, unwritten) = (Answer::Missing, Answer::Value(7));
+        assert_eq!(verdicts(sound, sound, true), [Verdict::Pass; 2]);
+        assert_eq!(verdicts(sound, sound, false), [Verdict::Pass, Verdict::Inconclusive]);
+        assert_eq!(verdicts(unwritten, sound, true)[0], Verdict::Fail);
+        assert_eq!(verdicts(sound, unwritten, true), [Verdict::Inconclusive; 2]);
+    }
+}

@@ -99,7 +99,7 @@ fn a_folder_is_locked_labelled_and_never_replaced() {
     std::fs::remove_dir_all(sites.path("a")).unwrap();
     sites.start(0, "");
     eventually("a to rejoin", || {
-        let role = &sites.json("client mine.ron status")[0]["role"];
+        let role = &sites.json("client mine.ron status")["sites"][0]["role"];
         (role == "backup" || role == "primary").then_some(())
     });
     sites.answers("get x", "1");

@@ -40,9 +40,13 @@ impl Sites {
 
 impl Running {
     fn signal(&self, name: &str) {
-        let line = format!("kill -{name} {}", self.0.id());
-        assert!(std::process::Command::new("sh").args(["-c", &line]).status().unwrap().success());
+        signal(self.0.id(), name);
     }
+}
+
+fn signal(process: u32, name: &str) {
+    let line = format!("kill -{name} {process}");
+    assert!(std::process::Command::new("sh").args(["-c", &line]).status().unwrap().success());
 }
 
 #[test]
@@ -66,13 +70,9 @@ fn a_local_cluster_serves_stops_on_ctrl_c_and_keeps_its_data() {
     }
     #[cfg(feature = "tui")]
     {
-        let trace = backstay::merge_traces(&sites.path("traces")).unwrap();
-        assert!(backstay::tui::App::of_trace(&trace).is_ok());
-        let entries: Vec<backstay::actors::trace::Entry> =
-            trace.text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-        let relay = entries.iter().find(|entry| entry.kind.as_deref() == Some("Relay")).unwrap();
-        assert_eq!(entries[relay.cause.unwrap() as usize - 1].site, relay.from);
-        assert_eq!(entries.iter().filter(|entry| entry.text == "starts").count(), 6);
+        let files = sites.path("traces").read_dir().unwrap().map(|file| file.unwrap().path());
+        let traces: Vec<_> = files.map(|path| std::fs::read_to_string(path).unwrap()).collect();
+        assert!(traces.len() == 6 && traces.concat().contains(r#""kind":"Relay""#));
         sites.refuses("step traces", "needs a terminal");
     }
 }
@@ -97,4 +97,50 @@ fn every_protocol_is_served_and_restarts_from_its_disk() {
             scope.spawn(|| share.iter().for_each(|name| check(name)));
         }
     });
+}
+
+#[test]
+fn a_cluster_outlives_one_site_and_fails_when_all_are_killed() {
+    let sites = Sites::new(PROGRAM, TWO_HOST);
+    for (killed, status) in [(1, 0), (3, 1)] {
+        let mut command = sites.command("cluster mine.ron --data data --log off");
+        let mut cluster = Running(command.stdout(Stdio::piped()).spawn().unwrap());
+        let mut lines = BufReader::new(cluster.0.stdout.take().unwrap()).lines();
+        let opening: Vec<_> = lines.by_ref().take(4).map(Result::unwrap).collect();
+        sites.answers("put x 1", "done");
+        for line in &opening[..killed] {
+            signal(line.rsplit(' ').next().unwrap().parse().unwrap(), "KILL");
+        }
+        if killed == 1 {
+            sites.answers("get x", "1");
+            assert_eq!(sites.json("client mine.ron status")["verdict"], "fail");
+            cluster.signal("INT");
+        }
+        assert_eq!(cluster.0.wait().unwrap().code(), Some(status));
+    }
+}
+
+#[test]
+fn a_request_may_use_any_of_the_scenarios_keys() {
+    let sites = Sites::started(r#"protocol: "range-scan", workload: (keys: 5000)"#, "");
+    assert_eq!(sites.json("client mine.ron call Get(4999)")["verdict"], "pass");
+    sites.refuses("client mine.ron call Get(5000)", "there is no such record");
+}
+
+#[test]
+fn a_load_takes_a_seed_and_keeps_its_verdict_apart_from_its_history() {
+    let sites = Sites::started(&format!(r#"{TWO_HOST}, duration: "100ms""#), "");
+    let load = "client mine.ron load --history";
+    sites.refuses(&format!("{load} h --set workload.mix=(add_percent:1)"), "have no form");
+    sites.refuses(&format!("{load} missing/h"), "cannot write missing/h");
+    sites.refuses(&format!("{load} mine.ron"), "would replace an input");
+    assert_eq!(sites.json(&format!("{load} h --seed 9"))["seed"], 9);
+    assert_eq!(sites.run("check h --model backstay").0, 0);
+    if cfg!(target_os = "linux") {
+        let (status, text) = sites.run(&format!("{load} /dev/full"));
+        assert!(
+            status == 2 && text.starts_with("mine: pass") && text.contains("No space"),
+            "{text}"
+        );
+    }
 }

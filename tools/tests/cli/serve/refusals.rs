@@ -97,6 +97,8 @@ fn the_handshake_refuses_another_cluster_protocol_or_config() {
     sites.refuses("client mine.ron get x --set sites[2].name=d", "lists other sites");
     sites.start(1, "--set config.acks=1");
     assert_logged(&sites, 1, "another `config`");
+    sites.start(2, "--set workload.keys=11");
+    assert_logged(&sites, 2, "another `config` or number of `keys`");
     assert_eq!(sites.run("client mine.ron get x --timeout 100ms").0, 3);
 }
 
@@ -110,7 +112,7 @@ fn tls_refuses_a_missing_foreign_or_borrowed_certificate() {
     (0..3).for_each(|site| sites.start(site, "--tls ours"));
     sites.answers("put x 1 --tls ours", "done");
 
-    sites.refuses("client mine.ron get x", "may need --tls");
+    sites.refuses("client mine.ron get x", "may need `--tls`");
     sites.refuses("client mine.ron get x --tls theirs", "UnknownIssuer");
     // This caller trusts the sites, so it is they that refuse.
     std::fs::copy(sites.path("ours/authority.pem"), sites.path("theirs/authority.pem")).unwrap();

@@ -99,7 +99,7 @@ impl Sites {
     pub(crate) fn primary(&self) -> usize {
         eventually("a primary", || {
             let status = self.json("client mine.ron status");
-            status.as_array()?.iter().position(|site| site["role"] == "primary")
+            status["sites"].as_array()?.iter().position(|site| site["role"] == "primary")
         })
     }
 }

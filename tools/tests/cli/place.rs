@@ -4,7 +4,8 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
+
+use crate::Shell;
 
 const SNAPSHOT: &str = r#"{"sites": [{"name": "a", "capacity_kb": 500}, {"name": "b"}],
  "cost_ms_per_kb": [[0, 7], [7, 0]], "period_s": 600,
@@ -29,31 +30,11 @@ time,site,fragment,op,kb,count,query
 2026-04-01T10:00:00Z,東京,items,read,4,30,
 ";
 
-struct Folder(TempDir);
-
-impl Folder {
-    fn with(input: &str) -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
-        std::fs::write(folder.0.path().join("in"), input).unwrap();
-        std::fs::write(folder.0.path().join("rtt"), LATENCY).unwrap();
-        folder
-    }
-
-    /// The exit status, and all that was printed.
-    fn run(&self, arguments: &str) -> (i32, String) {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_backstay"));
-        let output = command.current_dir(&self.0).args(arguments.split(' ')).output().unwrap();
-        (
-            output.status.code().unwrap(),
-            String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
-        )
-    }
-
-    fn json(&self, arguments: &str) -> Value {
-        let (status, printed) = self.run(&format!("{arguments} --json"));
-        assert_eq!(status, 0, "{printed}");
-        serde_json::from_str(&printed).unwrap()
-    }
+fn with_input(input: &str) -> Shell {
+    let shell = Shell::new();
+    shell.write("in", input);
+    shell.write("rtt", LATENCY);
+    shell
 }
 
 #[test]
@@ -65,7 +46,7 @@ Cost of the workload:
   migration   700 ms
   total       700 ms
 
-The migration pays for itself after 2m of this workload.
+The migration pays for itself after 2 min of this workload.
 Fragments: 1. Copies: 1. Fragments with only one copy: 1.
 
 Steps, in order:
@@ -73,26 +54,59 @@ Steps, in order:
   2.  drop  f  at a
 ";
     for snapshot in [SNAPSHOT, SNAPSHOT_RON] {
-        assert_eq!(Folder::with(snapshot).run("place in"), (0, expected.to_owned()));
+        assert_eq!(with_input(snapshot).run("place in").stdout, expected);
     }
 }
 
 #[test]
+fn a_snapshot_gives_the_same_plan_however_it_was_typed() {
+    let json = r#"Snapshot of March (draft)
+```json
+/* The shop,
+   as it was. */
+{"Sites": [{"NAME": " a", "Capacity (KB)": "0.5 MB"}, {"name": "b"},], // two
+ "costMsPerKb": [["0", "7 ms"], ["0,007 s", 0.0]], "period-s": "10 min", "min copies": 1.0,
+ "fragments": [{"name": "f", "size kb": "100", "replicas": ["a"], "movable": "Yes",}],
+ "reads": [{"site": "b", "count": "４０", "path": [{"fragment": "f", "kb": 10}]}],
+ "updates": [{"site": "b", "fragment": "f", "kb": 100}],}
+```"#;
+    let ron = SNAPSHOT_RON.replace("size_kb: 100", r#"Size_KB: "100 kB""#);
+    let plan = with_input(SNAPSHOT).json("place in");
+    for typed in [json.replace('\n', "\r\n"), format!("March\n{ron}")] {
+        assert_eq!(with_input(&typed).json("place in"), plan, "{typed}");
+    }
+    for (from, to, expected) in [
+        ("7 ms", "7 kg", ["in:6:", "`kg` is not a unit"]),
+        (r#""100""#, r#""1,000""#, ["in:7:", "could be 1 or 1000"]),
+        ("1.0", "1.5", ["in:6:", "`1.5` is not a whole number"]),
+        (r#"["a"]"#, r#"["c"]"#, ["in:7:", "there is no site `c`"]),
+        (r#""movable": "Yes""#, r#""Name": "g""#, ["in:7:", "duplicate field `name`"]),
+    ] {
+        let stderr = with_input(&json.replace(from, to)).run("place in").stderr;
+        assert!(expected.iter().all(|part| stderr.contains(part)), "{to}: {stderr}");
+    }
+
+    let shell = with_input(SNAPSHOT);
+    shell.write("plan", r#"{"steps": [{"to": "b",},], /* by hand */ "Replicas": {"f": ["b",]}}"#);
+    assert_eq!(shell.json("place in --resume plan")["replicas"], plan["replicas"]);
+}
+
+#[test]
 fn a_written_plan_can_be_resumed_and_never_replaces_its_input() {
-    let folder = Folder::with(SNAPSHOT);
+    let folder = with_input(SNAPSHOT);
     let plan = folder.json("place in --algorithm exact --min-copies 2 --out plan");
     assert_eq!((&plan["replicas"], &plan["proven"]), (&json!({"f": ["a", "b"]}), &json!(true)));
     let written = std::fs::read_to_string(folder.0.path().join("plan")).unwrap();
     assert_eq!(serde_json::from_str::<Value>(&written).unwrap(), plan);
     assert_eq!(folder.json("place in --resume plan --min-copies 2")["total"], plan["total"]);
     assert_eq!(folder.json("place in --resume plan")["replicas"], json!({"f": ["b"]}));
-    assert_eq!(folder.run("place in --out ./in").0, 2);
+    assert_eq!(folder.run("place in --out ./in").status, 2);
     assert_eq!(folder.json("place in --time 20ms")["total"], 700.0);
 }
 
 #[test]
 fn an_access_log_gives_a_plan_however_it_was_saved() {
-    let folder = Folder::with(LOG);
+    let folder = with_input(LOG);
     let plan = folder.json("place in --latency rtt --save-snapshot saved");
     assert_eq!(
         plan["replicas"],
@@ -106,7 +120,7 @@ fn an_access_log_gives_a_plan_however_it_was_saved() {
     let typed = "\u{feff}Accesses in March\r\n\r\nQuery ID;Site;Fragment;Operation;KB;Count;Time\r\n\
                  ;oslo;users;WRITE;2,5;9000;30/03/2026 10:00\r\n;;;;;;\r\nq1;lima;carts;Select;1 KB;500;\r\n\
                  q1;Lima;items;join;8000 B;500;\r\n;東京;items;get;4;30;01/04/2026 10:00\r\n";
-    assert_eq!(Folder::with(typed).json("place in --latency rtt"), plan);
+    assert_eq!(with_input(typed).json("place in --latency rtt"), plan);
 }
 
 #[test]
@@ -137,7 +151,7 @@ fn bad_input_exits_with_its_cause_and_place() {
         (LOG.replace("04-01", "04-31"), with_latency, ["in:5:1", "is not a time"]),
         (dates, with_latency, ["in:5:1", "more than one order"]),
     ] {
-        let (status, printed) = Folder::with(&input).run(arguments);
+        let crate::Output { status, stderr: printed, .. } = with_input(&input).run(arguments);
         assert!(
             status == 2 && expected.iter().all(|part| printed.contains(part)),
             "{input}\n{printed}"
@@ -147,7 +161,7 @@ fn bad_input_exits_with_its_cause_and_place() {
 
 #[test]
 fn the_study_proves_each_validation_case() {
-    let study = Folder::with("").json("study placement --table 4.2");
+    let study = with_input("").json("study placement --table 4.2");
     let rows = study["rows"].as_array().unwrap();
     assert_eq!((rows.len(), &rows[0]["published"]["ratio"]), (8, &json!(0.79)));
     for row in rows {
@@ -163,7 +177,7 @@ fn the_study_proves_each_validation_case() {
 #[ignore = "reads the public data"]
 fn a_day_of_wikipedia_edits_gives_a_plan_with_its_assumptions() {
     let data = std::env::var_os("BACKSTAY_DATA").expect("BACKSTAY_DATA is set");
-    let folder = Folder::with("");
+    let folder = with_input("");
     for (from, to) in
         [("workloads/wikipedia-edits.csv", "in"), ("latency/cloudping/p50.json", "rtt")]
     {
@@ -180,7 +194,7 @@ fn a_day_of_wikipedia_edits_gives_a_plan_with_its_assumptions() {
 fn proven_optima_are_reached_and_the_reference_scorer_agrees() {
     let data = std::env::var_os("BACKSTAY_DATA").expect("BACKSTAY_DATA is set");
     let scripts = Path::new(&data).join("../placement").canonicalize().unwrap();
-    let python = |folder: &Folder, script: &str, arguments: &str| {
+    let python = |folder: &Shell, script: &str, arguments: &str| {
         let mut command = Command::new("python3");
         command.current_dir(&folder.0).arg(scripts.join(script)).args(arguments.split(' '));
         String::from_utf8(command.output().unwrap().stdout).unwrap()
@@ -190,7 +204,7 @@ fn proven_optima_are_reached_and_the_reference_scorer_agrees() {
     assert_eq!(proven.len(), 10);
     for line in proven {
         let cells: Vec<_> = line.split('\t').collect();
-        let folder = Folder::with(&python(&Folder::with(""), "generate.py", cells[1]));
+        let folder = with_input(&python(&with_input(""), "generate.py", cells[1]));
         let plan = folder.json("place in --out plan");
         let score: Value = serde_json::from_str(&python(&folder, "score.py", "in plan")).unwrap();
         for field in ["initial", "energy", "migration", "total"] {
