@@ -25,7 +25,7 @@ impl Source {
         let name = path.display().to_string();
         let unreadable = |error| {
             InputError::new(format!("cannot read {name}: {error}"))
-                .hint("give the path of a file that you may read")
+                .hint("check the path; one that is written in a file is relative to that file")
         };
         let too_large = || {
             InputError::new(format!("{name} is past the limit of {limit_mib} MiB"))

@@ -25,7 +25,7 @@ const PROTOCOLS_OWN: [&str; 3] = ["config=None", "expect=None", "focus=None"];
   backstay compare mine.ron --vary protocol=two-host,timestamp --vary network.loss=0,0.05 --csv
   backstay compare one.ron other.ron --seeds 100")]
 pub(super) struct Compare {
-    /// .ron files, or bundled names
+    /// The .ron files, or bundled names
     #[arg(required = true, value_name = "SCENARIO")]
     scenarios: Vec<PathBuf>,
     /// Try each of these values of a field; several give every combination

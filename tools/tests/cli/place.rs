@@ -117,6 +117,9 @@ fn an_access_log_gives_a_plan_however_it_was_saved() {
     assert!(plan["assumptions"][1].as_str().unwrap().contains("heaviest: oslo"));
     assert_eq!(folder.json("place saved")["total"], plan["total"]);
 
+    folder.write("rtt", "from,to,rtt\n東京,lima,300\n東京,oslo,240\nlima,oslo,200\n");
+    assert_eq!(folder.json("place in --latency rtt"), plan);
+
     let typed = "\u{feff}Accesses in March\r\n\r\nQuery ID;Site;Fragment;Operation;KB;Count;Time\r\n\
                  ;oslo;users;WRITE;2,5;9000;30/03/2026 10:00\r\n;;;;;;\r\nq1;lima;carts;Select;1 KB;500;\r\n\
                  q1;Lima;items;join;8000 B;500;\r\n;東京;items;get;4;30;01/04/2026 10:00\r\n";

@@ -14,13 +14,11 @@ impl Table<'_> {
     pub(super) fn starts_with_units(&self) -> bool {
         let below: Vec<_> = self.rows().take(SAMPLED_ROWS).collect();
         let [first, below @ ..] = &below[..] else { return false };
-        let has_figures = |at| {
-            let mut cells = below.iter().map(|row| row.cell(at)).filter(|cell| !cell.is_missing());
-            cells.next().is_some_and(is_figure) && cells.all(is_figure)
-        };
+        let cells = |at| below.iter().map(move |row| row.cell(at)).filter(|it| !it.is_missing());
+        let has_figures = |at| cells(at).next().is_some() && cells(at).all(is_figure);
         let differs = |(at, cell): (usize, Cell)| {
             let is_remark = cell.is_missing() || bracketed(cell.text()) == Some(bare(cell.text()));
-            !is_figure(cell) && (is_remark || has_figures(at))
+            !is_figure(cell) && (is_remark || cells(at).all(is_figure))
         };
         let width = self.header().filled_width();
         width > 1 && (0..width).any(has_figures) && first.cells().enumerate().all(differs)

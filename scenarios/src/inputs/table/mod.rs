@@ -85,9 +85,9 @@ impl<'a> Table<'a> {
             (_, (rows, _)) => 2 + rows,
         };
         let sample = Self::samples(source).max_by_key(fit).expect("there are separators");
-        let (_, width) = usual_width(&sample);
         let filled = |row: Row| row.cells().filter(|cell| !cell.text().is_empty()).count();
-        let header = sample.all_rows().position(|row| 2 * filled(row) > width);
+        let fullest = sample.all_rows().map(filled).max().unwrap_or(0);
+        let header = sample.all_rows().position(|row| 2 * filled(row) > fullest);
         let whole = Self::whole(&sample)?;
         let header = header.ok_or_else(|| source.error(0..0, "the file has no header"))?;
         let table = Self { header, ..whole }.without_margins()?.without_long_rows()?;

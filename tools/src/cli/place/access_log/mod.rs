@@ -67,8 +67,9 @@ impl LogOptions {
         let one_way = |from, to| {
             latency.round_trip_ms(from, to).map(|ms| if from == to { 0.0 } else { ms / 2.0 })
         };
-        let costs_from = |&from| log.sites.keys().map(|&to| one_way(from, to)).collect();
-        let cost_ms_per_kb = log.sites.keys().map(costs_from).collect::<Result<_, _>>()?;
+        let regions = log.regions();
+        let costs_from = |&from| regions.iter().map(|&to| one_way(from, to)).collect();
+        let cost_ms_per_kb = regions.iter().map(costs_from).collect::<Result<_, _>>()?;
         let start: Vec<_> = start.iter().map(|region| log.sites[region].0.clone()).collect();
         Ok(Some((
             Snapshot { cost_ms_per_kb, ..self.snapshot(&log, &start) },
@@ -90,20 +91,22 @@ impl LogOptions {
             log.sites.entry(region).or_insert_with(|| (latency.regions()[region].clone(), 0.0));
         }
         if start.is_empty() {
-            start.extend(log.sites.keys());
+            start = log.regions();
             start.sort_by(|a, b| log.sites[b].1.total_cmp(&log.sites[a].1));
             start.truncate(min_copies);
         }
-        start.sort_unstable();
-        start.dedup();
-        Ok(start)
+        Ok(log.regions().into_iter().filter(|region| start.contains(region)).collect())
     }
 
     fn snapshot(&self, log: &Accesses, start: &[String]) -> Snapshot {
         let site = |region: usize| log.sites[&region].0.clone();
         let name = |fragment: usize| log.fragments[fragment].name.clone();
         let step = |&(fragment, kb): &(usize, f64)| ReadStep { fragment: name(fragment), kb };
-        let totals = |kb: &BTreeMap<(usize, usize), f64>| kb.clone().into_iter();
+        let totals = |kb: &BTreeMap<(usize, usize), f64>| {
+            let mut totals = Vec::from_iter(kb.clone());
+            totals.sort_by_key(|((region, _), _)| &log.sites[region].0);
+            totals.into_iter()
+        };
         let selections = totals(&log.selections).map(|((region, fragment), kb)| Read {
             site: site(region),
             count: 1.0,
@@ -131,9 +134,9 @@ impl LogOptions {
         let capacity_kb = self.capacity_kb.unwrap_or(UNLIMITED_KB);
         Snapshot {
             sites: log
-                .sites
-                .keys()
-                .map(|&region| Site { name: site(region), capacity_kb })
+                .regions()
+                .into_iter()
+                .map(|it| Site { name: site(it), capacity_kb })
                 .collect(),
             fragments: fragments.collect(),
             reads: selections.chain(joins).collect(),

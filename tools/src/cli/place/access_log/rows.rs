@@ -99,6 +99,13 @@ pub(super) fn read(source: &Source, latency: &LatencyTable) -> Result<Accesses, 
 }
 
 impl Accesses {
+    /// Those of the sites, by name, so that a plan does not depend on the latency file's order.
+    pub(super) fn regions(&self) -> Vec<usize> {
+        let mut regions: Vec<_> = self.sites.keys().copied().collect();
+        regions.sort_by_key(|region| &self.sites[region].0);
+        regions
+    }
+
     fn see_site(
         &mut self,
         cell: Cell,
