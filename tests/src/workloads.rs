@@ -29,7 +29,7 @@ pub fn started<S: Site>(sites: u32, seed: u64) -> Kernel<S> {
 }
 
 /// A primary that answers each client once all backups have acknowledged its write.
-#[derive(Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Replicate {
     acks: [u8; CLIENTS as usize],
     stored: Payload,
@@ -38,13 +38,58 @@ pub struct Replicate {
 }
 
 /// The messages of [`Replicate`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum Replication {
     Write(Payload),
     Copy(u32, Payload),
     Ack(u32),
     Done,
+}
+
+/// The protocol itself, which the peers' sides run too.
+impl Replicate {
+    /// The primary, the backups and the clients.
+    pub const SITES: u32 = 1 + BACKUPS + CLIENTS;
+
+    /// What a site sends to the primary when it starts, if it is a client.
+    pub fn first_write(site: u32) -> Option<Replication> {
+        (site > BACKUPS).then_some(Replication::Write([0; 32]))
+    }
+
+    /// Handles a message.
+    #[inline]
+    pub fn react(
+        &mut self,
+        from: u32,
+        message: Replication,
+        mut send: impl FnMut(u32, Replication),
+    ) {
+        match message {
+            Replication::Write(payload) => {
+                self.stored = payload;
+                for backup in 1..=BACKUPS {
+                    send(backup, Replication::Copy(from, payload));
+                }
+            }
+            Replication::Copy(client, payload) => {
+                self.stored = payload;
+                send(from, Replication::Ack(client));
+            }
+            Replication::Ack(client) => {
+                let acks = &mut self.acks[(client - BACKUPS - 1) as usize];
+                *acks += 1;
+                if u32::from(*acks) == BACKUPS {
+                    *acks = 0;
+                    send(client, Replication::Done);
+                }
+            }
+            Replication::Done => {
+                self.completed += 1;
+                send(from, Replication::Write([self.completed as u8; 32]));
+            }
+        }
+    }
 }
 
 impl Site for Replicate {
@@ -55,37 +100,14 @@ impl Site for Replicate {
     type Record = ();
 
     fn start((): &(), _: &[()], cx: &mut Context<Self>) -> Self {
-        if cx.id().0 > BACKUPS {
-            cx.send(SiteId(0), Replication::Write([0; 32]));
+        if let Some(write) = Self::first_write(cx.id().0) {
+            cx.send(SiteId(0), write);
         }
         Self::default()
     }
 
     fn on_message(&mut self, from: SiteId, message: Replication, cx: &mut Context<Self>) {
-        match message {
-            Replication::Write(payload) => {
-                self.stored = payload;
-                for backup in 1..=BACKUPS {
-                    cx.send(SiteId(backup), Replication::Copy(from.0, payload));
-                }
-            }
-            Replication::Copy(client, payload) => {
-                self.stored = payload;
-                cx.send(from, Replication::Ack(client));
-            }
-            Replication::Ack(client) => {
-                let acks = &mut self.acks[(client - BACKUPS - 1) as usize];
-                *acks += 1;
-                if u32::from(*acks) == BACKUPS {
-                    *acks = 0;
-                    cx.send(SiteId(client), Replication::Done);
-                }
-            }
-            Replication::Done => {
-                self.completed += 1;
-                cx.send(from, Replication::Write([self.completed as u8; 32]));
-            }
-        }
+        self.react(from.0, message, |to, message| cx.send(SiteId(to), message));
     }
 
     fn on_request(&mut self, _: RequestId, (): (), _: &mut Context<Self>) {}
