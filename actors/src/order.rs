@@ -1,14 +1,16 @@
-//! The order in which sites said that they applied requests.
+//! The order in which sites applied and answered requests.
 
 use crate::{RequestId, SiteId, limits};
 
-/// What sites reported through [`Context::applied`](crate::Context::applied).
+/// What sites reported through [`Context::applied`](crate::Context::applied), and what they did.
 #[derive(Clone, Debug, Default)]
 pub struct Order {
     /// The first report of each position, from 1.
     pub places: Vec<Option<Placing>>,
     /// The first position that was given to a second request, and the report that did so.
     pub conflict: Option<(u64, Placing)>,
+    /// The request of each reply, in the order in which sites sent them.
+    pub answers: Vec<RequestId>,
 }
 
 /// One site's word on which request has some position.

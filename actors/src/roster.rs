@@ -1,6 +1,7 @@
 //! The names of a world's sites and clients.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
@@ -15,7 +16,7 @@ pub struct Roster {
     /// Empty when the sites are only numbered.
     names: Vec<SmolStr>,
     homes: Vec<SiteId>,
-    groups: Vec<(SmolStr, Vec<SiteId>)>,
+    groups: BTreeMap<SmolStr, Vec<SiteId>>,
     by_name: OnceLock<FxHashMap<SmolStr, SiteId>>,
 }
 
@@ -38,7 +39,7 @@ impl Roster {
 
     /// Adds names, such as regions, that stand for several sites. Each list is in order.
     #[must_use]
-    pub fn with_groups(self, groups: Vec<(SmolStr, Vec<SiteId>)>) -> Self {
+    pub fn with_groups(self, groups: BTreeMap<SmolStr, Vec<SiteId>>) -> Self {
         Self { groups, ..self }
     }
 
@@ -85,12 +86,12 @@ impl Roster {
 
     /// The sites in the group of that name.
     pub fn group(&self, name: &str) -> Option<&[SiteId]> {
-        self.groups.iter().find(|group| group.0 == name).map(|group| &group.1[..])
+        self.groups.get(name).map(Vec::as_slice)
     }
 
     /// The names of all groups.
     pub fn group_names(&self) -> impl Iterator<Item = SmolStr> {
-        self.groups.iter().map(|group| group.0.clone())
+        self.groups.keys().cloned()
     }
 
     /// `text`, with a name in place of each [`SiteId`] that was printed into it.

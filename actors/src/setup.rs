@@ -40,7 +40,7 @@ pub struct Stage {
     pub faults: Vec<Scripted>,
     /// The names of the invariants to check.
     pub invariants: Vec<String>,
-    /// Whether to keep the order in which sites apply requests.
+    /// Whether to keep the order in which sites apply and answer requests.
     pub records_order: bool,
     /// The time in which faults can start.
     pub duration: Duration,

@@ -160,7 +160,8 @@ impl<S: Site> Context<'_, S> {
     }
 
     /// Says that a request has this position, from 1, in the site's order, and always will.
-    /// `SameOrder` and `SerialReplay` judge these reports. Repeating one does no harm.
+    /// `SameOrder` and `SerialReplay` judge these reports, and `Linearizable` tries this order
+    /// before it searches for one. Repeating a report does no harm.
     #[inline]
     pub fn applied(&mut self, position: u64, request: RequestId) {
         if self.frame.wants_order {

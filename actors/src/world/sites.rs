@@ -151,7 +151,10 @@ impl<S: Site> World<S> {
         };
         match effect {
             Effect::Send(..) | Effect::SetTimer(..) => unreachable!("`conclude` does these"),
-            Effect::Reply(request, response) => answer(request, Packet::Reply(request, response)),
+            Effect::Reply(request, response) => {
+                answer(request, Packet::Reply(request, response));
+                self.summary.order.answers.extend(self.stage.records_order.then_some(request));
+            }
             Effect::Refuse(request) => answer(request, Packet::Refusal(request)),
             Effect::Refer(request, site) => {
                 answer(request, Packet::Referral(site));

@@ -25,14 +25,14 @@ pub(super) fn check<S: Site>(outcome: &Outcome<S>) -> Finding {
     if explains_state_in_real_time(outcome) {
         return passed(updates.len(), "in the final state");
     }
-    let in_final_state = in_final_state(history, &updates, &outcome.running);
+    let in_final_state = in_final_state(outcome, &updates);
     if in_final_state.verdict == Verdict::Pass || !has_stalled(outcome) {
         return in_final_state;
     }
 
     let disks = &outcome.restored;
     if disks.iter().all(|(_, site)| site.holds(history[updates[0]].timing.id).is_none()) {
-        return by_state(history, updates.len(), disks, "on a disk; the cluster has stalled");
+        return by_state(outcome, updates.len(), disks, "on a disk; the cluster has stalled");
     }
     let is_lost = |&index: &usize| {
         disks.iter().all(|(_, site)| site.holds(history[index].timing.id) != Some(true))
@@ -65,12 +65,8 @@ fn has_stalled<S: Site>(outcome: &Outcome<S>) -> bool {
     !outcome.restored.is_empty() && !later.any(shows_progress)
 }
 
-#[allow(clippy::ptr_arg, reason = "a slice cannot be downcast")]
-fn in_final_state<S: Site>(
-    history: &Vec<Operation<S::Service>>,
-    updates: &[usize],
-    sites: &[(SiteId, S)],
-) -> Finding {
+fn in_final_state<S: Site>(outcome: &Outcome<S>, updates: &[usize]) -> Finding {
+    let (history, sites) = (&outcome.history, &outcome.running);
     if sites.is_empty() {
         return Finding::new(Verdict::Fail, "no site is running");
     }
@@ -95,18 +91,18 @@ fn in_final_state<S: Site>(
         Some((id, lost)) if !lost.is_empty() => {
             failed(lost, updates.len(), &format!("not in the final state, even on {id}"))
         }
-        _ => by_state(history, updates.len(), sites, "in the final state"),
+        _ => by_state(outcome, updates.len(), sites, "in the final state"),
     }
 }
 
 /// Passes if some replica's contents are what the updates, in some order, would leave.
-#[allow(clippy::ptr_arg, reason = "a slice cannot be downcast")]
 fn by_state<S: Site>(
-    history: &Vec<Operation<S::Service>>,
+    outcome: &Outcome<S>,
     updates: usize,
     sites: &[(SiteId, S)],
     place: &str,
 ) -> Finding {
+    let (history, order) = (&outcome.history, &outcome.summary.order);
     let mut tried = Vec::new();
     let mut best = None;
     for (id, state) in sites.iter().filter_map(|(id, site)| Some((id, site.replica()?))) {
@@ -121,9 +117,9 @@ fn by_state<S: Site>(
         }
         tried.push(state);
         // Answers make the search short, but wrong answers are no loss of data.
-        let mut finding = explain(history, Claim::UpdatesAndState(state));
+        let mut finding = explain(history, order, Claim::UpdatesAndState(state));
         if finding.verdict == Verdict::Fail {
-            finding = explain(history, Claim::State(state));
+            finding = explain(history, order, Claim::State(state));
         }
         if finding.verdict == Verdict::Pass {
             return passed(updates, place);

@@ -3,12 +3,11 @@
 use backstay_actors::history::{Operation, Status};
 use backstay_actors::setup::Stage;
 use backstay_actors::trace::Entry;
-use backstay_actors::{Check, Halt, Outcome, Service, Site};
+use backstay_actors::{Check, Halt, Order, Outcome, Service, Site};
 
 use super::finding::Finding;
-use super::{
-    Judgement, Subject, Verdict, converged, deterministic, durable, liveness, ordering, sequence,
-};
+use super::ordering::{Claim, explain};
+use super::{Judgement, Subject, Verdict, converged, deterministic, durable, liveness, sequence};
 
 /// What a run is judged by, besides its outcome.
 pub(crate) struct Trial<'a> {
@@ -39,7 +38,8 @@ pub(crate) fn judge<S: Site>(trial: &Trial, outcome: &Outcome<S>) -> Vec<Judgeme
 
 #[allow(clippy::ptr_arg, reason = "a slice cannot be downcast")]
 pub(crate) fn judge_linearizable<V: Service>(history: &Vec<Operation<V>>) -> Judgement {
-    conclude(Subject::Expected(Check::Linearizable), ordering::linearizable(history), history)
+    let finding = explain(history, &Order::default(), Claim::Answers);
+    conclude(Subject::Expected(Check::Linearizable), finding, history)
 }
 
 fn conclude<V: Service>(check: Subject, finding: Finding, history: &[Operation<V>]) -> Judgement {
@@ -62,7 +62,7 @@ fn apply<S: Site>(check: &Check, trial: &Trial, outcome: &Outcome<S>) -> Finding
     let summary = &outcome.summary;
     let timings = || outcome.history.iter().map(|operation| &operation.timing);
     match check {
-        Check::Linearizable => ordering::linearizable(&outcome.history),
+        Check::Linearizable => explain(&outcome.history, &summary.order, Claim::Answers),
         Check::Durable => durable::check(outcome),
         Check::Converged => converged::check(&outcome.running),
         Check::SameOrder => sequence::same_order(outcome),

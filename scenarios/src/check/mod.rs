@@ -1,5 +1,6 @@
 //! Checks that judge a finished run or a recorded history.
 
+mod certificate;
 mod converged;
 mod deterministic;
 mod durable;
@@ -8,6 +9,7 @@ mod judge;
 mod judgement;
 pub mod linearizability;
 mod liveness;
+mod one_copy;
 mod ordering;
 pub(crate) mod registers;
 mod sequence;

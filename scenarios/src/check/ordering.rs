@@ -1,16 +1,17 @@
 //! Asks whether one copy of the service, run alone, could have produced a history.
 
 use std::any::Any;
-use std::marker::PhantomData;
 
-use backstay_actors::Service;
 use backstay_actors::history::{Operation, Status, Timing};
 use backstay_actors::kv::{Answer, Op, Store};
+use backstay_actors::{Order, Service};
 use rustc_hash::FxHashMap;
 
 use super::Verdict;
+use super::certificate::{likely_orders, verify};
 use super::finding::Finding;
-use super::linearizability::{self, Budget, Call, Model, Outcome, RegisterOp};
+use super::linearizability::{self, Budget, Call, Model, Outcome, Register, RegisterOp};
+use super::one_copy::{Act, OneCopy};
 use super::registers::{as_store_history, register_key, register_op};
 
 /// The budget follows the history's length, so that one hard short run cannot hold up the explorer.
@@ -29,12 +30,11 @@ pub(super) enum Claim<'a, V> {
 }
 
 #[allow(clippy::ptr_arg, reason = "a slice cannot be downcast")]
-pub(super) fn linearizable<V: Service>(history: &Vec<Operation<V>>) -> Finding {
-    explain(history, Claim::Answers)
-}
-
-#[allow(clippy::ptr_arg, reason = "a slice cannot be downcast")]
-pub(super) fn explain<V: Service>(history: &Vec<Operation<V>>, claim: Claim<V>) -> Finding {
+pub(super) fn explain<V: Service>(
+    history: &Vec<Operation<V>>,
+    order: &Order,
+    claim: Claim<V>,
+) -> Finding {
     let (state, trusts_answers) = match claim {
         Claim::Answers => (None, true),
         Claim::UpdatesAndState(state) => (Some(state), true),
@@ -54,10 +54,14 @@ pub(super) fn explain<V: Service>(history: &Vec<Operation<V>>, claim: Claim<V>) 
     let are_registers = |operations: &&Vec<Operation<Store>>| {
         chosen.iter().all(|&index| register_key(&operations[index].request).is_some())
     };
+    let mut orders = likely_orders(history, &chosen, order).into_iter();
     let outcome = match as_store_history(history).filter(are_registers) {
         Some(operations) => {
             let state = state.and_then(|state| (state as &dyn Any).downcast_ref());
             match register_calls(operations, &chosen, trusts_answers, state, &mut endings) {
+                Ok(calls) if orders.any(|order| verify_on_registers(&calls, order)) => {
+                    Outcome::Linearizable
+                }
                 Ok(calls) => linearizability::check_registers(&calls, budget),
                 Err(index) => {
                     let text = format!("{} has an answer of the wrong sort", history[index]);
@@ -73,7 +77,14 @@ pub(super) fn explain<V: Service>(history: &Vec<Operation<V>>, claim: Claim<V>) 
             let ending = state.map(|state| last_call(history.len(), 0, Act::End(state)));
             endings.push("the final state".to_owned());
             let calls: Vec<_> = calls.chain(ending).collect();
-            linearizability::check(&OneCopy(PhantomData), &calls, budget)
+            let is_verified = orders.any(|order| {
+                let mut copy = V::default();
+                verify(&calls, order, Act::is_read, |act| act.fits(&mut copy))
+            });
+            match is_verified {
+                true => Outcome::Linearizable,
+                false => linearizability::check(&OneCopy::default(), &calls, budget),
+            }
         }
     };
     match outcome {
@@ -93,6 +104,16 @@ pub(super) fn explain<V: Service>(history: &Vec<Operation<V>>, claim: Claim<V>) 
             Finding::new(Verdict::Fail, violation.reason(&name)).about(operations.collect())
         }
     }
+}
+
+fn verify_on_registers(calls: &[Call<(u32, RegisterOp)>], order: Vec<usize>) -> bool {
+    let keys = calls.iter().map(|call| call.op.0 as usize + 1).max();
+    let mut values = vec![Register.initial(); keys.unwrap_or(0)];
+    let apply = |(key, op): &(u32, RegisterOp)| {
+        let value = &mut values[*key as usize];
+        Register.step(value, op).map(|next| *value = next).is_some()
+    };
+    verify(calls, order, |(_, op)| Register.is_read(op), apply)
 }
 
 fn call<T>(timing: &Timing, op: T) -> Call<T> {
@@ -154,40 +175,4 @@ fn register_calls(
         }
     }
     Ok(calls)
-}
-
-/// The specification of a service that the checker has no model of its own for.
-struct OneCopy<'a, V>(PhantomData<&'a V>);
-
-enum Act<'a, V: Service> {
-    Apply(&'a V::Request, Option<&'a V::Response>),
-    End(&'a V),
-}
-
-impl<'a, V: Service> Model for OneCopy<'a, V> {
-    type State = V;
-    type Op = Act<'a, V>;
-
-    fn initial(&self) -> V {
-        V::default()
-    }
-
-    fn step(&self, state: &V, act: &Self::Op) -> Option<V> {
-        let mut next = state.clone();
-        let fits = match act {
-            Act::Apply(request, seen) => {
-                let response = next.apply(request);
-                seen.is_none_or(|seen| *seen == response)
-            }
-            Act::End(last) => state == *last,
-        };
-        fits.then_some(next)
-    }
-
-    fn is_read(&self, act: &Self::Op) -> bool {
-        match act {
-            Act::Apply(request, _) => V::is_read(request),
-            Act::End(_) => true,
-        }
-    }
 }

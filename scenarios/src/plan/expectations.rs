@@ -27,5 +27,8 @@ pub(super) fn invariants(checks: &[Check]) -> Vec<String> {
 }
 
 pub(super) fn need_order(checks: &[Check]) -> bool {
-    checks.iter().any(|check| matches!(check.property(), Check::SameOrder | Check::SerialReplay))
+    use Check::{Durable, Linearizable, SameOrder, SerialReplay};
+    checks
+        .iter()
+        .any(|it| matches!(it.property(), Linearizable | Durable | SameOrder | SerialReplay))
 }

@@ -61,7 +61,7 @@ pub(super) fn roster(specs: &[SiteSpec]) -> Result<Roster, Problem> {
             }
         }
     }
-    Ok(Roster::named(names).with_groups(groups.into_iter().collect()))
+    Ok(Roster::named(names).with_groups(groups))
 }
 
 pub(super) fn validate_name(name: &str) -> Result<(), Problem> {

@@ -176,3 +176,11 @@ fn leaked_randomness_is_caught_at_the_first_event_that_differs() {
     let text = judge("leaky", "Deterministic", &["sites: 2, workload: (clients: 0)"], Fail);
     assert!(text.contains("in one run and") && text.contains(" -> s"), "{text}");
 }
+
+#[test]
+fn a_large_service_is_checked_without_a_search() {
+    let fields = r#"sites: 3, duration: "60s", workload: (keys: 1000000, clients: 10),
+        faults: [(at: "30s", fault: Crash("@primary"), lasting: "1s")], expect: [Linearizable, Durable]"#;
+    // A search would fill its memory with copies of the jobs, and give no verdict.
+    plan("dispatcher", fields).run().assert_passed();
+}
