@@ -248,7 +248,12 @@ impl FromStr for Duration {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match humantime::parse_duration(&text.trim().replace("MS", "ms")).map(Self::from) {
+        if text.split(|it: char| !it.is_alphabetic()).any(|unit| unit == "M") {
+            return Err(format!(
+                "`{text}` could be minutes or months; write \"min\" or \"months\""
+            ));
+        }
+        match humantime::parse_duration(&text.trim().to_ascii_lowercase()).map(Self::from) {
             Ok(length) if length <= LONGEST => Ok(length),
             Ok(_) | Err(humantime::DurationError::NumberOverflow) => {
                 Err(format!("`{text}` is out of range; times go from 1ns to 3650days"))

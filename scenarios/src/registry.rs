@@ -4,7 +4,7 @@ use std::path::Path;
 
 use backstay_actors::{Problem, Site};
 
-use crate::document::Document;
+use crate::document::{Document, protocol_of};
 use crate::inputs::{InputError, Source, suggest};
 use crate::library::Story;
 use crate::{Plan, Protocol, Refusal, library};
@@ -22,7 +22,7 @@ impl Registry {
     /// Adds the protocol whose sites are `S`, in place of any other of that name.
     #[must_use]
     pub fn with<S: Site>(mut self, name: &str) -> Self {
-        self.protocols.retain(|protocol| protocol.name() != name);
+        self.protocols.retain(|protocol| !protocol.name().eq_ignore_ascii_case(name));
         self.protocols.push(Protocol::new::<S>(name));
         self
     }
@@ -50,9 +50,9 @@ impl Registry {
         self.own_stories.iter().cloned().chain(library::all().filter(is_kept))
     }
 
-    /// The protocol of that name.
+    /// The protocol of that name, in any letter case.
     pub fn protocol(&self, name: &str) -> Option<&Protocol> {
-        self.protocols.iter().find(|protocol| protocol.name() == name)
+        self.protocols.iter().find(|protocol| protocol.name().eq_ignore_ascii_case(name))
     }
 
     /// Loads a scenario from a path, or by a bundled name such as `two-host/failover`.
@@ -101,13 +101,13 @@ impl Registry {
         let mut document = Document::new(source);
         settings.iter().try_for_each(|setting| document.set(setting))?;
         // The protocol is read first, so that the rest is parsed as its types and keeps positions.
-        let wanted = document.protocol()?;
+        let wanted = document.parse(protocol_of)?;
         let protocol = self.protocol(&wanted).ok_or_else(|| {
             let hint = suggest(&wanted, self.protocols.iter().map(Protocol::name));
             document.blame(Problem::new("protocol", format!("unknown protocol `{wanted}`"), hint))
         })?;
-        let scenario =
-            protocol.parse(document.text()).map_err(|error| document.misparsed(error))?;
+        let mut scenario = document.parse(|text| protocol.parse(text))?;
+        scenario.protocol = protocol.name().into();
         Plan::new(name, scenario, protocol, folder).map_err(|refusal| match refusal {
             Refusal::Scenario(problem) => document.blame(problem),
             Refusal::File(error) => error,

@@ -1,15 +1,22 @@
 //! A scenario's text, with the changes that `--set` makes, and the positions of its mistakes.
 
+mod explanation;
+mod mending;
 mod outline;
 
 use std::ops::Range;
 
 use backstay_actors::Problem;
-use ron::error::{Error, SpannedError, SpannedResult};
+use ron::error::{SpannedError, SpannedResult};
 use serde::Deserialize;
 
-use crate::inputs::{InputError, Source, suggest};
+use crate::inputs::{InputError, Source};
 use crate::schema::dialect;
+use explanation::explain;
+use mending::Respelling;
+
+/// Each costs a parse, and no scenario has so many different words.
+const MOST_RESPELLINGS: usize = 100;
 
 pub(crate) struct Document<'a> {
     original: &'a Source,
@@ -29,6 +36,7 @@ pub(crate) fn protocol_of(text: &str) -> SpannedResult<String> {
     #[derive(Deserialize)]
     #[serde(rename = "Scenario")]
     struct Head {
+        #[serde(alias = "Protocol", alias = "PROTOCOL")]
         protocol: String,
     }
 
@@ -37,28 +45,33 @@ pub(crate) fn protocol_of(text: &str) -> SpannedResult<String> {
 
 impl<'a> Document<'a> {
     pub(crate) fn new(original: &'a Source) -> Self {
-        Self { original, edited: original.clone().without_title(), edits: Vec::new() }
+        let straight = Source::new(&*original.name, mending::straighten(original.text.clone()));
+        Self { original, edited: straight.without_title(), edits: Vec::new() }
     }
 
-    pub(crate) fn text(&self) -> &str {
+    fn text(&self) -> &str {
         &self.edited.text
     }
 
-    pub(crate) fn protocol(&self) -> Result<String, InputError> {
-        protocol_of(self.text()).map_err(|error| {
-            let text = self.text();
-            let (at, message, hint) = match text.find('\x1b') {
-                _ if text.trim().is_empty() => (0, "the file is empty", "`new` starts one"),
-                Some(at) => {
-                    (at, "this is a terminal's colour code", "copy the text without colours")
-                }
-                None if !text.contains('\n') && text.contains('\r') => {
-                    (0, "the lines end in CR alone", "save the file with LF or CRLF")
-                }
-                None => return self.misparsed(error),
+    /// Reads the text with `parser`, mending the letter case of the words that it refuses.
+    pub(crate) fn parse<T>(
+        &mut self,
+        parser: impl Fn(&str) -> SpannedResult<T>,
+    ) -> Result<T, InputError> {
+        let mut tried = Vec::new();
+        loop {
+            let error = match parser(self.text()) {
+                Ok(value) => return Ok(value),
+                Err(error) => error,
             };
-            self.error(at..at, message.into()).hint(hint)
-        })
+            match Respelling::for_error(&error.code) {
+                Some(mend) if !tried.contains(&mend) && tried.len() < MOST_RESPELLINGS => {
+                    self.edited.text = mend.apply(self.text());
+                    tried.push(mend);
+                }
+                _ => return Err(self.misparsed(error)),
+            }
+        }
     }
 
     /// Applies `PATH=VALUE`. The value is RON, but a time or a name needs no quotes.
@@ -82,7 +95,7 @@ impl<'a> Document<'a> {
         }
         let Some(reach) = outline::follow(self.text(), path, None) else {
             // The file itself is at fault, and parsing it says where.
-            return self.protocol().and(Err(refuse("the file cannot be changed")));
+            return self.parse(protocol_of).and(Err(refuse("the file cannot be changed")));
         };
         let nest = |fields: &[&str]| {
             fields.iter().rfold(value.clone(), |inner, field| format!("({field}: {inner})"))
@@ -113,7 +126,10 @@ impl<'a> Document<'a> {
         self.error(reach.map_or(0..0, |reach| reach.span), problem.message).hint(problem.hint)
     }
 
-    pub(crate) fn misparsed(&self, error: SpannedError) -> InputError {
+    fn misparsed(&self, error: SpannedError) -> InputError {
+        if self.text().trim().is_empty() {
+            return self.error(0..0, "the file is empty".into()).hint("`new` starts one");
+        }
         let offset = |at: ron::error::Position| self.edited.offset(at.line, at.col);
         let (start, end) = (offset(error.span.start), offset(error.span.end));
         let (start, end) = (start.min(end), start.max(end));
@@ -122,6 +138,11 @@ impl<'a> Document<'a> {
         let start =
             self.text()[..start].strip_suffix('"').filter(|_| start < end).map_or(start, str::len);
         let (before, after) = self.text().split_at(start);
+        if let Some(at) = after.lines().next().and_then(|line| line.find('\x1b')) {
+            let error =
+                self.error(start + at..start + at, "this is a terminal's colour code".into());
+            return error.hint("copy the text without colours");
+        }
         let figure =
             before.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.').len();
         if figure < start && after.starts_with(char::is_alphabetic) {
@@ -129,7 +150,7 @@ impl<'a> Document<'a> {
             let hint = format!("write \"{}\"", &self.text()[figure..start + unit]);
             return self.error(figure..start + unit, "a time goes in quotes".into()).hint(hint);
         }
-        let (message, hint) = explain(error.code);
+        let (message, hint) = explain(error.code, after);
         self.error(start..end, message).hint(hint)
     }
 
@@ -144,38 +165,4 @@ impl<'a> Document<'a> {
         }
         self.original.error(span, message)
     }
-}
-
-/// A message and a hint for a parse error.
-fn explain(error: Error) -> (String, String) {
-    let hint = match &error {
-        Error::NoSuchStructField { expected, found, .. } => {
-            return (format!("unknown field `{found}`"), suggest(found, *expected));
-        }
-        Error::NoSuchEnumVariant { expected, found, .. } => {
-            return (format!("unknown choice `{found}`"), suggest(found, *expected));
-        }
-        Error::MissingStructField { field, .. } => {
-            return (format!("the field `{field}` is missing"), format!("add `{field}: ...`"));
-        }
-        // Our own types put their hint after a semicolon.
-        Error::Message(text) if let Some((message, hint)) = text.rsplit_once("; ") => {
-            return (message.to_owned(), hint.to_owned());
-        }
-        Error::DuplicateStructField { .. } => "keep one of them",
-        Error::ExpectedIdentifier => {
-            "name each field, as in `Cut(from: \"a\", to: \"b\")`, and leave a choice unquoted, as in `Fixed(\"10ms\")`"
-        }
-        Error::ExpectedInteger | Error::ExpectedComma => {
-            "look for a missing comma, or a fraction where a whole number belongs"
-        }
-        Error::ExpectedString => "a name goes in quotes",
-        Error::ExceededRecursionLimit => "no scenario needs this many brackets",
-        Error::ExpectedDifferentStructName { .. } | Error::ExpectedNamedStructLike(_) => {
-            "fields go in round brackets: `Scenario(sites: [(name: \"a\")], ...)`"
-        }
-        Error::Eof => "a bracket or a quote is still open",
-        _ => "look for a missing comma, bracket or quote, or a value of the wrong sort",
-    };
-    (error.to_string(), hint.to_owned())
 }

@@ -61,7 +61,9 @@ fn members(value: &RawValue) -> Members<'_> {
 fn member<'a>(members: &Members<'a>, step: &str) -> Option<&'a RawValue> {
     let found = match step.parse::<usize>() {
         Ok(position) => members.get(position),
-        Err(_) => members.iter().find(|(name, _)| name.as_deref() == Some(step)),
+        Err(_) => members
+            .iter()
+            .find(|(name, _)| name.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(step))),
     };
     found.map(|&(_, value)| value)
 }

@@ -1,8 +1,8 @@
 use std::fmt;
 
 use backstay_actors::{Duration, Offset};
-use serde::de::value::SeqAccessDeserializer;
-use serde::de::{Error, SeqAccess, Visitor};
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::skip_serializing_none;
 use smol_str::SmolStr;
@@ -90,9 +90,37 @@ pub(super) fn list_or_count<'de, D: Deserializer<'de>>(
         }
 
         fn visit_seq<A: SeqAccess<'de>>(self, sites: A) -> Result<Self::Value, A::Error> {
-            Vec::deserialize(SeqAccessDeserializer::new(sites))
+            let entries = Vec::<NameOrFields>::deserialize(SeqAccessDeserializer::new(sites))?;
+            Ok(entries.into_iter().map(|entry| entry.0).collect())
         }
     }
 
     input.deserialize_any(ListOrCount)
+}
+
+/// Reads `"a"` as `(name: "a")`.
+struct NameOrFields(SiteSpec);
+
+impl<'de> Deserialize<'de> for NameOrFields {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        struct Entry;
+
+        impl<'de> Visitor<'de> for Entry {
+            type Value = SiteSpec;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a site's name in quotes, or its fields")
+            }
+
+            fn visit_str<E: Error>(self, name: &str) -> Result<SiteSpec, E> {
+                Ok(SiteSpec { name: name.into(), ..SiteSpec::default() })
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<SiteSpec, A::Error> {
+                SiteSpec::deserialize(MapAccessDeserializer::new(fields))
+            }
+        }
+
+        input.deserialize_any(Entry).map(Self)
+    }
 }

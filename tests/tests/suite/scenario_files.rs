@@ -40,12 +40,54 @@ fn a_title_is_passed_over_and_a_damaged_file_has_its_cause_named() {
     for (text, cause) in [
         (format!("Title\n{}", body.replace("sites", "sights")), "it.ron:4:5: unknown field"),
         (" \n".into(), "is empty"),
-        (format!("// why\n{body}").replace('\n', "\r"), "CR alone"),
+        (format!("// why\n{body}x").replace('\n', "\r"), "it.ron:5:2: "),
         (body.replace("sites", "\x1b[32msites"), "it.ron:3:5: this is a terminal's colour code"),
     ] {
         let error = parse(&text).err().unwrap().to_string();
         assert!(error.contains(cause), "{error}");
     }
+}
+
+#[test]
+fn letter_case_curly_quotes_and_line_ends_make_no_difference() {
+    let clean = r#"// put: Put
+        Scenario(protocol: "two-host", config: (takeover: FirstLive), duration: "2s",
+        sites: [(name: "put"), (name: "Sites"), (name: "é")],
+        workload: (script: [(op: Put("put", 1)), (at: "12ms", op: Put("x", 2))]),
+        faults: [(at: "1s", fault: Crash("put"), lasting: "1s")], expect: [Linearizable])"#;
+    let read = |text: &str| {
+        let plan = backstay::registry().parse("it", text).unwrap_or_else(|it| panic!("{it}"));
+        plan.scenario().to_ron().unwrap()
+    };
+    let changes: [&[(&str, &str)]; 7] = [
+        &[("\n", "\r")],
+        &[("Scenario(protocol", "scenario(Protocol"), ("two-host", "Two-Host")],
+        &[("sites:", "SITES:"), ("name:", "Name:"), ("at:", "At :"), ("takeover", "TakeOver")],
+        &[("Put(", "put("), ("Crash", "crash"), ("FirstLive", "firstlive"), ("Linear", "LINEAR")],
+        &[("12ms", "12 Ms"), ("2s", "2 S")],
+        &[(r#""put""#, "“put”"), (r#""é""#, "„é“")],
+        &[(r#"(name: "put")"#, r#""put""#), (r#"(name: "é")"#, r#""é""#)],
+    ];
+    for changes in changes {
+        let text = changes.iter().fold(clean.to_owned(), |text, (old, new)| text.replace(old, new));
+        assert_eq!(read(&text), read(clean), "{text}");
+    }
+    refused(r#"Faults: [(Fault: crash(§"AB"))]"#, "unknown site", "`ab`");
+    refused(r#"workload: (homes: [“ab”], §klients: 1)"#, "unknown field", "`clients`");
+    refused(r#"duration: §"5M""#, "minutes or months", "min");
+}
+
+#[test]
+fn the_syntax_of_another_language_is_named() {
+    refused("protocol: §'two-host'", "single quotes", "double");
+    refused("seed: 1, §# why", "comment", "//");
+    refused("seed: 1§; duration: \"1s\"", "`;`", "comma");
+    refused("seed §= 1", "`=`", "colon");
+    refused("network: (loss: 1§%)", "percentage", "fraction");
+    refused(r#"network: (loss: §"0.1")"#, "a number", "without quotes");
+    refused("workload: (rate: 1,§000)", "comma cuts", "1000");
+    refused("expect: §Linearizable", "a list", "square brackets");
+    refused(r#"faults: [§Crash("ab")]"#, "not inside an entry", "fault: Crash");
 }
 
 #[test]

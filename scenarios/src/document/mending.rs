@@ -1,0 +1,117 @@
+//! Mends what people type that has only one meaning: other letter case, and curly quotes.
+//!
+//! Each change keeps the text's length, so that later errors keep their places in the file.
+
+use std::ops::Range;
+
+use ron::error::Error;
+
+const CURLY_QUOTES: [char; 3] = ['“', '”', '„'];
+
+/// A word that the parser knows in another letter case.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Respelling {
+    word: &'static str,
+    /// A field and a choice may differ only in case, as `put` and `Put` do.
+    is_field: bool,
+}
+
+impl Respelling {
+    /// The one that would mend this error, if any.
+    pub(super) fn for_error(error: &Error) -> Option<Self> {
+        let (found, known, is_field) = match error {
+            Error::NoSuchStructField { expected, found, .. } => (found, *expected, true),
+            Error::NoSuchEnumVariant { expected, found, .. } => (found, *expected, false),
+            Error::ExpectedDifferentStructName { expected, found } => {
+                (found, std::slice::from_ref(expected), false)
+            }
+            _ => return None,
+        };
+        let mut alike = known.iter().filter(|word| word.eq_ignore_ascii_case(found));
+        alike.next().filter(|_| alike.next().is_none()).map(|word| Self { word, is_field })
+    }
+
+    /// Respells every use of the word at once, since a script may have very many.
+    pub(super) fn apply(self, text: &str) -> String {
+        let mut mended = String::with_capacity(text.len());
+        for token in tokens(text) {
+            let is_meant = text[token.clone()].eq_ignore_ascii_case(self.word)
+                && text[token.end..].trim_start().starts_with(':') == self.is_field;
+            mended.push_str(if is_meant { self.word } else { &text[token] });
+        }
+        mended
+    }
+}
+
+/// The text with line feeds for lone carriage returns, and with straight quotes around strings.
+pub(super) fn straighten(text: String) -> String {
+    let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
+    if !text.contains(CURLY_QUOTES) {
+        return text;
+    }
+    let mut mended = String::with_capacity(text.len());
+    for token in tokens(&text).map(|token| &text[token]) {
+        match token.strip_prefix(CURLY_QUOTES).and_then(|rest| rest.strip_suffix(CURLY_QUOTES)) {
+            // A curly quote takes three bytes.
+            Some(inside) => mended.extend(["  \"", inside, "\"  "]),
+            None => mended.push_str(token),
+        }
+    }
+    mended
+}
+
+/// The whole text, as strings, comments, words and single characters.
+fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let start = end;
+        end += token_length(&text[start..])?;
+        Some(start..end)
+    })
+}
+
+fn token_length(text: &str) -> Option<usize> {
+    let first = text.chars().next()?;
+    let through =
+        |from: usize, closer: &str| text[from..].find(closer).map(|at| from + at + closer.len());
+    let is_in_word = |it: char| it.is_alphanumeric() || it == '_';
+    let raw_opening = text.strip_prefix('r').map(|rest| rest.trim_start_matches('#'));
+    let length = if let Some(inside) = raw_opening.and_then(|rest| rest.strip_prefix('"')) {
+        let from = text.len() - inside.len();
+        through(from, &format!("\"{}", &text[1..from - 1]))
+    } else if text.starts_with("//") {
+        through(2, "\n")
+    } else if text.starts_with("/*") {
+        through(2, "*/")
+    } else if first == '"' {
+        let mut is_escaped = false;
+        let closes = |byte| {
+            let is_plain = !is_escaped;
+            is_escaped = is_plain && byte == b'\\';
+            is_plain && byte == b'"'
+        };
+        text.bytes().skip(1).position(closes).map(|at| at + 2)
+    } else if CURLY_QUOTES.contains(&first) {
+        let width = first.len_utf8();
+        text[width..].find(CURLY_QUOTES).map(|at| at + 2 * width)
+    } else if is_in_word(first) {
+        text.find(|it| !is_in_word(it))
+    } else {
+        Some(first.len_utf8())
+    };
+    Some(length.unwrap_or(text.len()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn strings_and_comments_stay_as_they_are() {
+        let kept = r##""put \" put “x”\\" r#"put " put"# /* put “x” */ put: output // put “x”"##;
+        let text = format!("{kept}\nput(“é”) PUT");
+        let mended = Respelling { word: "Put", is_field: false }.apply(&straighten(text.clone()));
+        assert_eq!(mended, format!("{kept}\nPut(  \"é\"  ) Put"));
+        assert_eq!(mended.len(), text.len());
+    }
+}
