@@ -1,5 +1,5 @@
 //! Deadlock detection and the resilient services at 5 and 50 sites, each in a healthy run and in
-//! one ten times as long. Then 10,000 transactions that all begin at once.
+//! one ten times as long. Then 10,000 transactions that all begin at once, on ever fewer keys.
 
 use std::io::{self, Write};
 
@@ -17,15 +17,19 @@ fn main() -> io::Result<()> {
             measure(protocol, protocol, sites, &fields)?;
         }
     }
-    // Three scattered keys of 32,768 for each client.
-    let step = |client: u64| {
-        let key = |n: u64| (client * 3 + n).pow(2).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 49;
-        let locks: String = (0..3).map(|n| format!(r#"Exclusive("k{}"),"#, key(n))).collect();
-        format!("(client: {client}, op: [{locks}]),")
-    };
-    let script: String = (0..10_000).map(step).collect();
-    let fields = format!(r#"duration: "1s", workload: (retry: "1m", script: [{script}])"#);
-    [5, 50].into_iter().try_for_each(|sites| measure("all-at-once", "deadlock", sites, &fields))
+    for (case, bits) in [("at-once-32768", 15), ("at-once-16384", 14), ("at-once-8192", 13)] {
+        let script: String = (0..10_000).map(|client| scattered(client, bits)).collect();
+        let fields = format!(r#"duration: "1s", workload: (retry: "1m", script: [{script}])"#);
+        measure(case, "deadlock", 5, &fields)?;
+    }
+    Ok(())
+}
+
+/// A transaction that locks three of `2^bits` keys.
+fn scattered(client: u64, bits: u32) -> String {
+    let key = |n: u64| (client * 3 + n).pow(2).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - bits);
+    let locks: String = (0..3).map(|n| format!(r#"Exclusive("k{}"),"#, key(n))).collect();
+    format!("(client: {client}, op: [{locks}]),")
 }
 
 fn measure(case: &str, protocol: &str, sites: u32, fields: &str) -> io::Result<()> {

@@ -3,8 +3,14 @@
 #[path = "../../protocols/src/primary_backup/mod.rs"]
 #[allow(unreachable_pub, unused_imports)]
 mod primary_backup;
-#[path = "../../protocols/src/sessions.rs"]
+#[path = "../../protocols/src/refusals.rs"]
 #[allow(dead_code)]
+mod refusals;
+#[path = "../../protocols/src/runs.rs"]
+#[allow(dead_code, unused_imports)]
+mod runs;
+#[path = "../../protocols/src/sessions.rs"]
+#[allow(dead_code, unused_imports)]
 mod sessions;
 
 // The borrowed source names this crate.

@@ -104,7 +104,7 @@ impl Host {
     }
 
     /// The chance that exactly `up` of `hosts` are up.
-    pub fn exactly_up(self, up: u32, hosts: u32) -> f64 {
+    fn exactly_up(self, up: u32, hosts: u32) -> f64 {
         let Some(down) = hosts.checked_sub(up) else { return 0.0 };
         let ln_up = (self.mtbf / (self.mtbf + self.mttr)).ln();
         let ways = ln_binomial(hosts.into(), up.into());

@@ -6,7 +6,7 @@ use statrs::distribution::{ChiSquared, ContinuousCDF};
 use statrs::function::gamma::gamma_ur;
 
 /// A test finds clustering if chance would give so much less often than this.
-pub const SIGNIFICANCE: f64 = 0.01;
+const SIGNIFICANCE: f64 = 0.01;
 /// The chi-squared test needs about this many failures in each period.
 const FAILURES_IN_PERIOD: usize = 5;
 
@@ -61,7 +61,7 @@ pub struct Dispersion {
     pub index: f64,
     /// How often chance would give as much.
     pub p_value: f64,
-    /// Whether that is below [`SIGNIFICANCE`].
+    /// Whether that is below 1%.
     pub is_clustered: bool,
 }
 

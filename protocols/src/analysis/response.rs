@@ -9,9 +9,10 @@ use backstay_actors::{Problem, require};
 use serde::Serialize;
 
 use super::{amount, positive};
+use crate::refusals::within;
 
 /// The most servers at one site.
-pub const MOST_SERVERS: u32 = 10_000;
+const MOST_SERVERS: u32 = 10_000;
 
 /// A site under load.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,13 +43,7 @@ impl Queue {
         amount("rate", self.rate)?;
         positive("service", self.service)?;
         amount("variation", self.variation)?;
-        let hint = format!("write 1 to {MOST_SERVERS}");
-        require(
-            (1..=MOST_SERVERS).contains(&self.servers),
-            "servers",
-            "this is out of range",
-            &hint,
-        )?;
+        within("servers", self.servers, 1..=MOST_SERVERS)?;
         let message = format!(
             "the queue is unstable: requests arrive at {:.0}% of the rate at which they can be served",
             100.0 * self.utilisation()

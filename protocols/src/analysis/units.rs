@@ -12,9 +12,9 @@ pub const DAY: f64 = 24.0 * HOUR;
 /// Seconds in a year of 365.25 days.
 pub const YEAR: f64 = 365.25 * DAY;
 /// Seconds in a month, as `1 month` is read.
-pub const MONTH: f64 = 30.44 * DAY;
+pub(super) const MONTH: f64 = 30.44 * DAY;
 /// Bytes in a gigabyte.
-pub const GIGABYTE: f64 = 1e9;
+pub(super) const GIGABYTE: f64 = 1e9;
 
 /// A length of time, such as `20h`, `1.5 days` or `1h 30min`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, DeserializeFromStr)]

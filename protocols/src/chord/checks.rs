@@ -1,17 +1,18 @@
-//! What must be true of the whole ring once its faults have settled, and its pane.
+//! What must be true of the whole ring once its faults have settled.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use backstay_actors::history::Status;
 use backstay_actors::kv::Answer;
-use backstay_actors::{Cluster, Invariant, Pane, PaneRow, RequestId, SiteId};
+use backstay_actors::{Cluster, Invariant, RequestId, SiteId};
 
+use super::id::Place;
 use super::server::Server;
 use super::store::{Content, Entry, Item, Slot};
 use super::{Chord, Config, Durability, Op, Peer, Storage};
 
 /// The running servers, in the order of the ring.
-fn ring<'a>(cluster: &Cluster<'a, Chord>) -> Vec<(&'a Chord, &'a Server)> {
+pub(super) fn ring<'a>(cluster: &Cluster<'a, Chord>) -> Vec<(&'a Chord, &'a Server)> {
     let sites = cluster.sites().map(|(_, site)| site);
     let mut ring: Vec<_> = sites.flat_map(|it| it.servers.iter().map(move |s| (it, s))).collect();
     ring.sort_unstable_by_key(|(_, server)| server.peer);
@@ -24,7 +25,7 @@ fn from<'a>(ring: &'a [(&Chord, &Server)], place: usize) -> impl Iterator<Item =
 }
 
 /// How a server's view differs from the truth, if it does.
-fn flaw(ring: &[(&Chord, &Server)], place: usize) -> Option<String> {
+pub(super) fn flaw(ring: &[(&Chord, &Server)], place: usize) -> Option<String> {
     let Server { peer, predecessor, successors, has_joined, .. } = ring[place].1;
     let before = Some(ring[(place + ring.len() - 1) % ring.len()].1.peer).filter(|it| it != peer);
     let after: Vec<_> = from(ring, place).skip(1).take(successors.len().max(1)).collect();
@@ -160,7 +161,7 @@ impl Invariant<Chord> for Retrievable {
             }
             let dangles = match item.content {
                 Content::Pointer => {
-                    !newest.contains_key(&Slot(self.config.place(key, true), key.clone()))
+                    !newest.contains_key(&Slot(self.config.id_of(key, Place::Second), key.clone()))
                 }
                 Content::Link(site) => {
                     cluster.site(site).is_some_and(|it| !it.provided.contains_key(key))
@@ -172,32 +173,5 @@ impl Invariant<Chord> for Retrievable {
             }
         }
         Ok(())
-    }
-}
-
-/// A row for each server, marked while its view is wrong.
-pub(super) fn pane(cluster: &Cluster<Chord>) -> Pane {
-    const MOST_ROWS: usize = 1000;
-
-    let ring = ring(cluster);
-    let row = |(place, (site, server)): (usize, &(&Chord, &Server))| {
-        let list = |peers: &mut dyn Iterator<Item = &Peer>| {
-            peers.map(|peer| peer.site.to_string()).collect::<Vec<_>>().join(" ")
-        };
-        let items = server.span().into_iter().flat_map(|span| site.store.within(span));
-        let cells = vec![
-            format!("{:?}", server.peer),
-            list(&mut server.predecessor.iter()),
-            list(&mut server.successors.iter()),
-            items.filter(|(_, item)| item.is_document()).count().to_string(),
-            list(&mut site.grouping.members().into_iter().flatten()),
-        ];
-        PaneRow { cells, is_marked: flaw(&ring, place).is_some() }
-    };
-    let columns = ["server", "before", "after", "keys", "group"].map(String::from).to_vec();
-    Pane {
-        title: "Ring",
-        columns,
-        rows: ring.iter().enumerate().take(MOST_ROWS).map(row).collect(),
     }
 }

@@ -4,7 +4,9 @@ use backstay_actors::{Duration, Key, Problem, Setting, SiteId, require};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+use super::id::Place;
 use super::{Id, Peer};
+use crate::refusals::{at_least, long_enough, within};
 
 const MOST_SERVERS: u64 = 4_000_000;
 const MOST_COPIES: u32 = 32;
@@ -148,16 +150,15 @@ impl Config {
         let founders = self.founders.unwrap_or(sites);
         let successors = self.successors.unwrap_or(copies.saturating_add(1).max(4));
         let period = self.period.unwrap_or(setting.round_trip * 4);
-        within("bits", self.bits, 1, 32)?;
-        within("copies", copies, 1, sites.min(MOST_COPIES))?;
-        within("founders", founders, copies, sites)?;
-        within("successors", successors, copies, MOST_SUCCESSORS)?;
-        within("servers", self.servers, 1, (MOST_SERVERS / u64::from(sites)) as u32)?;
+        within("config.bits", self.bits, 1..=32)?;
+        within("config.copies", copies, 1..=sites.min(MOST_COPIES))?;
+        within("config.founders", founders, copies..=sites)?;
+        within("config.successors", successors, copies..=MOST_SUCCESSORS)?;
+        within("config.servers", self.servers, 1..=(MOST_SERVERS / u64::from(sites)) as u32)?;
         let has_room = u64::from(sites) * u64::from(self.servers) * 2 <= 1 << self.bits;
         require(has_room, "config.bits", "the servers would fill over half the ring", "use more")?;
-        let hint = format!("make it at least {}", setting.round_trip);
-        let message = "a successor would be given up before it could answer";
-        require(period >= setting.round_trip, "config.period", message, &hint)?;
+        let harm = "a successor would be given up before it could answer";
+        long_enough("config.period", period, setting.round_trip, harm)?;
         self.validate_options(period)?;
 
         let ids = self.identifiers(sites);
@@ -180,12 +181,11 @@ impl Config {
             "leave out `servers` and `transfers`, or use `Successors`",
         )?;
         if let Storage::Indirect(lifetime) = self.storage {
-            let hint = format!("make it at least {}, which is four periods", period * 4);
-            let message = "links would lapse before they were renewed";
-            require(lifetime >= period * 4, "config.storage", message, &hint)?;
+            let harm = "links would lapse before they were renewed, which takes four periods";
+            long_enough("config.storage", lifetime, period * 4, harm)?;
         }
         if let Some(popular) = self.popular {
-            within("popular.reads", popular.reads, 1, u32::MAX)?;
+            at_least("config.popular.reads", popular.reads, 1)?;
             require(
                 matches!(self.storage, Storage::Direct | Storage::TwoChoicesWithPointers),
                 "config.popular",
@@ -194,8 +194,8 @@ impl Config {
             )?;
         }
         self.transfers.iter().try_for_each(|transfers| {
-            within("transfers.limit", transfers.limit, 1, u32::MAX)?;
-            within("transfers.directories", transfers.directories, 1, 1 << 16)
+            at_least("config.transfers.limit", transfers.limit, 1)?;
+            within("config.transfers.directories", transfers.directories, 1..=1 << 16)
         })
     }
 
@@ -213,19 +213,12 @@ impl Config {
         &self.fitted.ids[site.index() * self.servers as usize..][..self.servers as usize]
     }
 
-    /// The place of a key by the first hash function or by the second.
-    pub fn place(&self, key: &Key, is_second: bool) -> Id {
-        Id::of(&[key.as_str(), if is_second { ":1" } else { ":0" }], self.bits)
+    pub(super) fn id_of(&self, key: &Key, place: Place) -> Id {
+        Id::of(&[key.as_str(), if place == Place::First { ":0" } else { ":1" }], self.bits)
     }
 
     /// The first `copies` sites never leave, so there is always a ring to join and to write to.
     pub(super) fn is_base(&self, site: SiteId) -> bool {
         site.index() < self.fitted.copies
     }
-}
-
-fn within(field: &str, value: u32, low: u32, high: u32) -> Result<(), Problem> {
-    let message = format!("`{field}` cannot be {value} here");
-    let hint = format!("write a number from {low} to {high}");
-    require((low..=high).contains(&value), &format!("config.{field}"), &message, &hint)
 }

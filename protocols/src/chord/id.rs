@@ -31,14 +31,16 @@ pub struct Span {
     pub(super) through: Peer,
 }
 
+/// Which of two hash functions places a key. Only two-choice storage uses the second.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Place {
+    First,
+    Second,
+}
+
 impl Id {
     /// The low `bits` of the text's SHA-1 digest, read as a big-endian number.
-    ///
-    /// ```
-    /// # use backstay_protocols::chord::Id;
-    /// assert_eq!(Id::of(&["abc"], 22), Id(1_104_029));
-    /// ```
-    pub fn of(parts: &[&str], bits: u32) -> Self {
+    pub(super) fn of(parts: &[&str], bits: u32) -> Self {
         let digest = parts.iter().fold(Sha1::new(), Digest::chain_update).finalize();
         let [.., a, b, c, d] = <[u8; 20]>::from(digest);
         Self(u32::from_be_bytes([a, b, c, d])).wrapped(bits)
@@ -90,5 +92,15 @@ impl fmt::Debug for Peer {
 impl fmt::Debug for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "({:?}, {:?}]", self.after.id, self.through.id)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_identifier_is_the_low_bits_of_the_sha_1_digest() {
+        assert_eq!(Id::of(&["a", "bc"], 22), Id(1_104_029));
     }
 }

@@ -2,6 +2,7 @@
 
 use backstay_actors::{Key, RequestId, SiteId, Time};
 
+use super::id::Place;
 use super::message::{Errand, Message};
 use super::replication::Then;
 use super::store::{Content, Entry, Item, Slot, Version};
@@ -31,8 +32,8 @@ impl Chord {
 
     fn publish(&mut self, request: Option<RequestId>, key: Key, version: Version, cx: &mut Cx) {
         let item = Item { version, content: Content::Link(cx.id()) };
-        let entry = Entry(Slot(self.config.place(&key, false), key.clone()), item);
-        self.send_to_owner(&key, false, Errand::Publish(request, entry), cx);
+        let entry = Entry(Slot(self.config.id_of(&key, Place::First), key.clone()), item);
+        self.send_to_owner(&key, Place::First, Errand::Publish(request, entry), cx);
     }
 
     /// Renews this site's links three times in a lifetime, and drops others' that have lapsed.

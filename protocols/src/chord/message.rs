@@ -6,7 +6,7 @@ use backstay_actors::kv::Answer;
 use backstay_actors::{Duration, Key, RequestId, SiteId, Time};
 use serde::{Deserialize, Serialize};
 
-use super::id::Point;
+use super::id::{Place, Point};
 use super::store::{Content, Entry, Item, Slot, Version};
 use super::{Id, Peer, Span};
 
@@ -15,7 +15,6 @@ pub(super) type Ticket = u32;
 
 /// A message. Each field means what its variant's line says.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub enum Message {
     /// One hop of an errand on its way to the owner of an identifier.
     Route(Box<Route>),
@@ -95,8 +94,7 @@ pub(super) enum Leg {
 
 /// What the owner of an identifier is asked to do.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub enum Errand {
+pub(super) enum Errand {
     /// To make itself known to this server, unless it is that server.
     Meet(Peer),
     /// To be this server's finger of this level.
@@ -106,7 +104,7 @@ pub enum Errand {
     /// To store a version that is later than its own and than `after`.
     Write { request: RequestId, key: Key, content: Content, after: Time },
     /// To tell `entry` its load and what it has of a key.
-    Probe { request: RequestId, key: Key, entry: SiteId, is_second: bool },
+    Probe { request: RequestId, key: Key, entry: SiteId, place: Place },
     /// To store or renew a link.
     Publish(Option<RequestId>, Entry),
     /// To take over this site's surplus copies.
@@ -143,7 +141,7 @@ pub struct Leaving {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Probed {
     pub(super) request: RequestId,
-    pub(super) is_second: bool,
+    pub(super) place: Place,
     pub(super) load: usize,
     pub(super) item: Option<Item>,
 }
@@ -154,6 +152,17 @@ pub struct Group {
     pub(super) epoch: u32,
     pub(super) span: Span,
     pub(super) members: Vec<Peer>,
+}
+
+/// A timer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Timer {
+    /// A period begins.
+    Period,
+    /// A finger has not confirmed this errand.
+    Receipt(u32),
+    /// A sync has completed.
+    Synced,
 }
 
 impl Route {

@@ -21,6 +21,7 @@ mod groups;
 mod id;
 mod indirect;
 mod message;
+mod pane;
 mod popular;
 mod replication;
 mod requests;
@@ -43,13 +44,15 @@ use backstay_actors::{
 use rand::RngExt;
 
 pub use config::{Config, Durability, Popular, Scheme, Storage, Transfers};
-pub use id::{Id, Peer, Span};
-pub use message::{Errand, Message};
-pub use service::{Documents, Mix, Op};
-pub use storage::Record;
 
-use message::{Route, Ticket};
+pub use service::{Documents, Mix, Op};
+
+use crate::compaction::Compaction;
+use crate::refusals::known_site;
+use id::{Id, Peer, Span};
+use message::{Message, Route, Ticket, Timer};
 use server::Server;
+use storage::Record;
 use store::{Entry, Slot, Version};
 
 /// The periods in a round of the rarer chores: comparing copies, merging rings and balancing.
@@ -91,7 +94,7 @@ pub struct Chord {
     deferred: Vec<Box<Route>>,
 
     store: store::Store,
-    records: usize,
+    compaction: Compaction,
     /// The arcs that it holds for other owners, and the round in which each last said so.
     leases: Vec<(Span, u16)>,
     replications: BTreeMap<Ticket, replication::Replication>,
@@ -124,17 +127,6 @@ pub struct Traffic {
     pub shed: u32,
     /// When it last gave one away.
     pub last_shed: Time,
-}
-
-/// A timer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Timer {
-    /// A period begins.
-    Period,
-    /// A finger has not confirmed this errand.
-    Receipt(u32),
-    /// A sync has completed.
-    Synced,
 }
 
 impl Chord {
@@ -213,7 +205,7 @@ impl Site for Chord {
             unconfirmed: BTreeMap::new(),
             deferred: Vec::new(),
             store: store::Store::default(),
-            records: 0,
+            compaction: Compaction::new(disk.len()),
             leases: Vec::new(),
             replications: BTreeMap::new(),
             offer: 0,
@@ -323,7 +315,7 @@ impl Site for Chord {
     }
 
     fn pane(cluster: &Cluster<Self>) -> Option<Pane> {
-        Some(checks::pane(cluster))
+        Some(pane::ring_table(cluster))
     }
 
     fn configure(config: &mut Config, setting: &Setting) -> Result<(), Problem> {
@@ -332,9 +324,8 @@ impl Site for Chord {
 
     fn admits(config: &Config, op: &Op) -> Result<(), Problem> {
         let (&Op::Leave(site) | &Op::Join(site)) = op else { return Ok(()) };
-        let (sites, base) = (config.fitted.sites, config.fitted.copies);
-        let hint = format!("sites are numbered from 0 to {}", sites - 1);
-        require(site < sites, "", &format!("there is no site number {site}"), &hint)?;
+        known_site("", site, config.fitted.sites)?;
+        let base = config.fitted.copies;
         let message = format!("the first {base} sites cannot leave, as `copies` is {base}");
         let may_go = matches!(op, Op::Join(_)) || !config.is_base(SiteId(site));
         require(may_go, "", &message, "name a later site")

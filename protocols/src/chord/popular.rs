@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use backstay_actors::kv::Answer;
 use backstay_actors::{Duration, Key, SiteId, Time};
 
+use super::id::Place;
 use super::message::{Errand, Message};
 use super::store::{Content, Slot};
 use super::{Chord, Cx, Durability, marks};
@@ -48,7 +49,7 @@ impl Chord {
             return true;
         }
         if self.config.durability == Durability::Groups
-            && let slot = Slot(self.config.place(key, false), key.clone())
+            && let slot = Slot(self.config.id_of(key, Place::First), key.clone())
             && self.grouping.copied_span().is_some_and(|span| span.contains(slot.0.point()))
             && let Some(item) = self.store.get(&slot)
             && matches!(item.content, Content::Value(_))

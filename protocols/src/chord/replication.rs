@@ -8,6 +8,7 @@ use backstay_actors::kv::Answer;
 use backstay_actors::{Key, RequestId, SiteId, Time};
 use rand::RngExt;
 
+use super::id::Place;
 use super::message::{Errand, Message, Route, Ticket};
 use super::store::{Content, Entry, Slot};
 use super::{CHORES, Chord, Cx, Id, Record, Span, marks};
@@ -39,7 +40,7 @@ impl Chord {
             _ => (&server.successors[..], others),
         };
         let mut holders = Vec::new();
-        for peer in peers.iter().take_while(|_| most > 0) {
+        for peer in peers {
             if holders.len() < most
                 && peer.site != server.peer.site
                 && !holders.contains(&peer.site)
@@ -99,7 +100,7 @@ impl Chord {
             Then::Nothing => {}
             Then::Reply(request) => cx.reply(request, Answer::Done),
             Then::Point(request, key, after) => {
-                self.write(request, key, false, Content::Pointer, after, cx);
+                self.write(request, key, Place::First, Content::Pointer, after, cx);
             }
             Then::Release(site, ticket, slots) => cx.send(site, Message::Release(ticket, slots)),
         }

@@ -3,6 +3,7 @@
 use backstay_actors::kv::Answer;
 use backstay_actors::{Key, RequestId, SiteId, Time};
 
+use super::id::Place;
 use super::message::{Errand, Message, Probed, Route};
 use super::replication::Then;
 use super::store::{Content, Entry, Item, Slot, Version};
@@ -36,57 +37,55 @@ impl Chord {
                 let (round, entry) = (self.round, cx.id());
                 let choice = Choice { key: key.clone(), content, first_answer: None, round };
                 self.choices.insert(request, choice);
-                for is_second in [false, true] {
-                    let errand = Errand::Probe { request, key: key.clone(), entry, is_second };
-                    self.send_to_owner(&key, is_second, errand, cx);
+                for place in [Place::First, Place::Second] {
+                    let errand = Errand::Probe { request, key: key.clone(), entry, place };
+                    self.send_to_owner(&key, place, errand, cx);
                 }
             }
-            (_, None) => self.send_to_owner(&key.clone(), false, Errand::Read(request, key), cx),
-            (_, Some(content)) => self.write(request, key, false, content, Time::ZERO, cx),
+            (_, None) => {
+                self.send_to_owner(&key.clone(), Place::First, Errand::Read(request, key), cx)
+            }
+            (_, Some(content)) => self.write(request, key, Place::First, content, Time::ZERO, cx),
         }
     }
 
-    pub(super) fn send_to_owner(
-        &mut self,
-        key: &Key,
-        is_second: bool,
-        errand: Errand,
-        cx: &mut Cx,
-    ) {
-        self.route(Route::new(self.config.place(key, is_second), errand), None, cx);
+    pub(super) fn send_to_owner(&mut self, key: &Key, place: Place, errand: Errand, cx: &mut Cx) {
+        self.route(Route::new(self.config.id_of(key, place), errand), None, cx);
     }
 
     pub(super) fn write(
         &mut self,
         request: RequestId,
         key: Key,
-        is_second: bool,
+        place: Place,
         content: Content,
         after: Time,
         cx: &mut Cx,
     ) {
         let errand = Errand::Write { request, key: key.clone(), content, after };
-        self.send_to_owner(&key, is_second, errand, cx);
+        self.send_to_owner(&key, place, errand, cx);
     }
 
     /// A key that has a place keeps it, and a new one goes to the lighter owner.
     pub(super) fn on_probed(&mut self, answer: Probed, cx: &mut Cx) {
         let request = answer.request;
         let Some(choice) = self.choices.get_mut(&request) else { return };
-        let Some(other) = choice.first_answer.take_if(|it| it.is_second != answer.is_second) else {
+        let Some(other) = choice.first_answer.take_if(|it| it.place != answer.place) else {
             return choice.first_answer = Some(answer);
         };
         let Some(Choice { key, content, .. }) = self.choices.remove(&request) else { return };
-        let (first, second) = if answer.is_second { (other, answer) } else { (answer, other) };
+        let (first, second) =
+            if answer.place == Place::Second { (other, answer) } else { (answer, other) };
         let newest = first.item.max(second.item);
         let Some(content) = content else { return cx.reply(request, answer_of(newest)) };
-        let is_second = match (first.item, self.config.storage) {
+        let takes_second = match (first.item, self.config.storage) {
             _ if newest.is_none() => second.load < first.load,
             (Some(item), Storage::TwoChoicesWithPointers) => item.content == Content::Pointer,
             _ => second.item > first.item,
         };
+        let place = if takes_second { Place::Second } else { Place::First };
         let after = newest.map_or(Time::ZERO, |item| item.version.stamp);
-        self.write(request, key, is_second, content, after, cx);
+        self.write(request, key, place, content, after, cx);
     }
 
     /// The errands that need the owner's keys.
@@ -108,9 +107,9 @@ impl Chord {
                 self.traffic.hops += u64::from(hops);
                 self.answer(request, key, item, from, cx);
             }
-            Errand::Probe { request, key, entry, is_second } => {
+            Errand::Probe { request, key, entry, place } => {
                 let probed =
-                    Probed { request, is_second, load: self.store.documents(), item: held(&key) };
+                    Probed { request, place, load: self.store.documents(), item: held(&key) };
                 cx.send(entry, Message::Probed(Box::new(probed)));
             }
             Errand::Write { request, key, content, after } => {
@@ -118,7 +117,7 @@ impl Chord {
                     return;
                 };
                 let needs_pointer = self.config.storage == Storage::TwoChoicesWithPointers
-                    && target != self.config.place(&key, false);
+                    && target != self.config.id_of(&key, Place::First);
                 let then = match needs_pointer {
                     true => Then::Point(request, key.clone(), item.version.stamp),
                     false => Then::Reply(request),
@@ -148,7 +147,7 @@ impl Chord {
     ) {
         match item.map(|item| item.content) {
             Some(Content::Pointer) => {
-                self.send_to_owner(&key.clone(), true, Errand::Read(request, key), cx);
+                self.send_to_owner(&key.clone(), Place::Second, Errand::Read(request, key), cx);
             }
             Some(Content::Link(provider)) => cx.send(provider, Message::Fetch(request, key)),
             _ => {

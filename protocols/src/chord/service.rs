@@ -5,6 +5,8 @@ use backstay_actors::{Key, Problem, Service, Shares, Turn, Workload, require};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
+use crate::weights;
+
 /// Named documents, each of which is an integer.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Documents(Store);
@@ -74,13 +76,8 @@ impl Default for Mix {
 }
 
 impl Mix {
-    /// The running totals of the weights.
-    fn bounds(&self) -> [u64; 5] {
-        let mut total = 0;
-        [self.get, self.put, self.insert, self.delete, self.churn].map(|weight| {
-            total += u64::from(weight);
-            total
-        })
+    fn weights(&self) -> [u32; 5] {
+        [self.get, self.put, self.insert, self.delete, self.churn]
     }
 }
 
@@ -88,12 +85,12 @@ impl Workload<Documents> for Mix {
     type Memory = ();
 
     fn next(&self, (): &mut (), turn: &mut Turn) -> Op {
-        let (key, [get, put, insert, delete, all]) = (turn.key(), self.bounds());
-        match turn.random.random_range(0..all) {
-            ticket if ticket < get => Op::Get(key),
-            ticket if ticket < put => Op::Put(key, turn.unique),
-            ticket if ticket < insert => Op::Put(turn.new_key(), turn.unique),
-            ticket if ticket < delete => Op::Delete(key),
+        let key = turn.key();
+        match weights::draw(&self.weights(), turn) {
+            0 => Op::Get(key),
+            1 => Op::Put(key, turn.unique),
+            2 => Op::Put(turn.new_key(), turn.unique),
+            3 => Op::Delete(key),
             _ => {
                 let site = self.movers[turn.random.random_range(0..self.movers.len())];
                 if turn.random.random() { Op::Leave(site) } else { Op::Join(site) }
@@ -112,8 +109,7 @@ impl Workload<Documents> for Mix {
     }
 
     fn validate(&self) -> Result<(), Problem> {
-        let hint = "give an operation a weight, as in `(get: 50, put: 50)`";
-        require(self.bounds()[4] > 0, "", "the mix has no operations", hint)?;
+        weights::validate(&self.weights(), "get")?;
         let hint = "list the sites' numbers, as in `movers: [3, 4]`";
         require(self.churn == 0 || !self.movers.is_empty(), "churn", "no site may move", hint)
     }

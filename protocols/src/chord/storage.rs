@@ -6,8 +6,6 @@ use serde::{Deserialize, Serialize};
 use super::store::{Entry, Slot, Version};
 use super::{Chord, Cx, Id};
 
-const FEWEST_BEFORE_COMPACTION: usize = 64;
-
 /// A record on disk.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Record {
@@ -39,16 +37,14 @@ impl Chord {
                 Record::Provide(key, None) => _ = self.provided.remove(key),
             }
         }
-        self.records = disk.len();
+
         ids
     }
 
     /// Writes down a change that has already been made in memory.
     pub(super) fn record(&mut self, record: Record, cx: &mut Cx) {
-        self.records += 1;
-        if self.records
-            < 2 * (self.store.all().len() + self.provided.len()) + FEWEST_BEFORE_COMPACTION
-        {
+        self.compaction.count_record();
+        if !self.compaction.begin_if_due(self.store.all().len() + self.provided.len()) {
             return cx.write(record);
         }
         let items = self.store.all().map(|(slot, item)| Record::Keep(Entry(slot.clone(), *item)));
@@ -57,7 +53,7 @@ impl Chord {
         let head = Record::Head(self.grouping.is_head, self.grouping.epoch);
         let all: Vec<_> =
             items.chain(provided).chain([Record::Servers(self.server_ids()), head]).collect();
-        self.records = all.len();
+
         cx.compact(all);
     }
 }

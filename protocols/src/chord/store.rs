@@ -21,7 +21,7 @@ pub struct Version {
 
 /// What a slot holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Content {
+pub(super) enum Content {
     /// The document.
     Value(i64),
     /// It was deleted.

@@ -1,7 +1,9 @@
 use backstay_actors::{Duration, Problem, Setting};
 use serde::{Deserialize, Serialize};
 
-/// Each site keeps a stream to every other.
+use crate::refusals::{nonzero, site_limit};
+
+/// In time, each site keeps a stream to every other.
 const MOST_SITES: u32 = 1000;
 const USUAL_ROUND_TRIP: Duration = Duration::from_millis(20);
 
@@ -61,21 +63,10 @@ impl Default for Config {
 
 impl Config {
     pub(super) fn fit(&mut self, setting: &Setting) -> Result<(), Problem> {
-        if setting.sites > MOST_SITES {
-            let message = format!("deadlock takes at most {MOST_SITES} sites");
-            return Err(Problem::new("sites", message, "use fewer"));
-        }
-        let times = [
-            ("probe_every", self.probe_every, "probes would be sent without a pause"),
-            ("timeout", self.timeout, "every transaction would abort before its first grant"),
-            ("backoff", self.backoff, "an aborted transaction would restart without a pause"),
-        ];
-        for (field, time, message) in times {
-            if time == Some(Duration::ZERO) {
-                let hint = "write a time above zero, or leave it out";
-                return Err(Problem::new(format!("config.{field}"), message, hint));
-            }
-        }
+        site_limit("deadlock", setting.sites, MOST_SITES)?;
+        nonzero("config.probe_every", self.probe_every, "probes would be sent without a pause")?;
+        nonzero("config.timeout", self.timeout, "every transaction would abort before a grant")?;
+        nonzero("config.backoff", self.backoff, "a victim would restart without a pause")?;
         self.round_trip = setting.round_trip;
         Ok(())
     }

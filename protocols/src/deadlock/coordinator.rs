@@ -6,8 +6,9 @@ use std::fmt;
 use backstay_actors::{Context, Duration, Key, RequestId, SiteId, random};
 use serde::{Deserialize, Serialize};
 
-use super::message::{Attempt, Claim, Note, Timer};
-use super::probes::Passed;
+use super::attempt::{Attempt, Claim, Ending};
+use super::message::{Note, Timer};
+use super::probe::{Cause, Passed};
 use super::storage::Input;
 use super::transaction::{self, Committed, Mode, Step, Transaction};
 use super::{ABORT, Deadlock, RESTARTS, Strategy, lock_site_of};
@@ -28,7 +29,17 @@ pub(super) enum Phase {
     /// It has been aborted, and will start again.
     Resting,
     Working(Duration),
-    Waiting(Key, Mode, Passed),
+    Waiting(Wait),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Wait {
+    pub(super) key: Key,
+    mode: Mode,
+    pub(super) passed: Passed,
+    pub(super) next_probe: Cause,
+    /// Since the wait began, or was last nudged.
+    pub(super) repeats: u32,
 }
 
 impl Deadlock {
@@ -39,7 +50,7 @@ impl Deadlock {
             Running { attempt, steps, begun: 0, phase: Phase::Resting, held: BTreeMap::new() };
         let id = attempt.id;
         self.state.youngest = self.state.youngest.max(attempt.age);
-        self.state.sessions.insert(id.session, (id.sequence, None));
+        self.state.sessions.record(id, None);
         self.state.running.insert(id, running);
         self.proceed(id, cx);
     }
@@ -59,7 +70,14 @@ impl Deadlock {
             {
                 let note = Note::Acquire(Claim { attempt: running.attempt, mode }, key.clone());
                 self.state.streams.send(lock_site_of(key, cx.site_count()), note, cx);
-                break Phase::Waiting(key.clone(), mode, Passed::default());
+                let (key, passed) = (key.clone(), Passed::default());
+                break Phase::Waiting(Wait {
+                    key,
+                    mode,
+                    passed,
+                    next_probe: Cause::Repeat,
+                    repeats: 0,
+                });
             }
         };
         self.arm(id, cx);
@@ -74,9 +92,9 @@ impl Deadlock {
                 random::between(cx.random(), longest / 2, longest)
             }
             (Phase::Working(time), _) => *time,
-            (Phase::Waiting(..), Strategy::Probes) => self.config.probe_every(),
-            (Phase::Waiting(..), Strategy::Timeout) => self.config.timeout(),
-            (Phase::Waiting(..), _) => return cx.cancel_timer(Timer::Due(id)),
+            (Phase::Waiting(wait), Strategy::Probes) => self.probe_pause(wait),
+            (Phase::Waiting(_), Strategy::Timeout) => self.config.timeout(),
+            (Phase::Waiting(_), _) => return cx.cancel_timer(Timer::Due(id)),
         };
         cx.set_timer(Timer::Due(id), wait);
     }
@@ -85,11 +103,11 @@ impl Deadlock {
         let Some(Running { attempt, phase, .. }) = self.state.running.get(&id) else { return };
         match phase {
             Phase::Resting | Phase::Working(_) => self.log(Input::Proceed(id), cx),
-            Phase::Waiting(..) if self.config.strategy == Strategy::Timeout => {
+            Phase::Waiting(_) if self.config.strategy == Strategy::Timeout => {
                 self.log(Input::Abort(*attempt, "times out".into()), cx);
             }
-            Phase::Waiting(key, ..) => {
-                self.begin_round(*attempt, key.clone(), cx);
+            Phase::Waiting(_) => {
+                self.begin_round(*attempt, cx);
                 self.arm(id, cx);
             }
         }
@@ -102,7 +120,8 @@ impl Deadlock {
         version: u64,
         cx: &mut Context<Self>,
     ) {
-        let Some(Running { phase: Phase::Waiting(_, mode, _), held, .. }) = self.live(attempt)
+        let Some(Running { phase: Phase::Waiting(Wait { mode, .. }), held, .. }) =
+            self.live(attempt)
         else {
             return cx.sometimes("a grant comes too late");
         };
@@ -120,20 +139,17 @@ impl Deadlock {
     fn commit(&mut self, id: RequestId, cx: &mut Context<Self>) {
         let Some(Running { attempt, held, .. }) = self.state.running.remove(&id) else { return };
         cx.cancel_timer(Timer::Due(id));
-        self.release(attempt, held.keys().cloned(), true, cx);
+        self.release(attempt, held.keys().cloned(), Ending::Commit, cx);
         let answer = Committed(held.into_iter().map(|(key, (_, seen))| (key, seen)).collect());
-        if let Some((sequence, latest)) = self.state.sessions.get_mut(&id.session)
-            && *sequence == id.sequence
-        {
-            *latest = Some(answer.clone());
-        }
+        self.state.sessions.record(id, Some(answer.clone()));
         cx.reply(id, answer);
     }
 
     pub(super) fn abort(&mut self, attempt: Attempt, reason: &str, cx: &mut Context<Self>) {
         let Some(running) = self.live(attempt) else { return };
         let mut claims = std::mem::take(&mut running.held);
-        if let Phase::Waiting(key, mode, _) = std::mem::replace(&mut running.phase, Phase::Resting)
+        if let Phase::Waiting(Wait { key, mode, .. }) =
+            std::mem::replace(&mut running.phase, Phase::Resting)
         {
             claims.insert(key, (mode, 0));
         }
@@ -146,7 +162,7 @@ impl Deadlock {
         }
         cx.gauge(RESTARTS, u64::from(attempt.restarts) + 1);
         self.changes.transactions.push(attempt.id);
-        self.release(attempt, claims.into_keys(), false, cx);
+        self.release(attempt, claims.into_keys(), Ending::Abort, cx);
         self.arm(attempt.id, cx);
     }
 
@@ -154,7 +170,7 @@ impl Deadlock {
         &mut self,
         attempt: Attempt,
         keys: impl Iterator<Item = Key>,
-        commit: bool,
+        ending: Ending,
         cx: &mut Context<Self>,
     ) {
         let mut by_site: BTreeMap<SiteId, Vec<Key>> = BTreeMap::new();
@@ -162,7 +178,7 @@ impl Deadlock {
             by_site.entry(lock_site_of(&key, cx.site_count())).or_default().push(key);
         }
         for (site, keys) in by_site {
-            self.state.streams.send(site, Note::Release { attempt, keys, commit }, cx);
+            self.state.streams.send(site, Note::Release { attempt, keys, ending }, cx);
         }
     }
 }
@@ -172,7 +188,9 @@ impl fmt::Display for Running {
         match &self.phase {
             Phase::Resting => write!(f, "{} is about to start", self.attempt),
             Phase::Working(_) => write!(f, "{} works", self.attempt),
-            Phase::Waiting(key, mode, _) => write!(f, "{} wants {mode:?}({key})", self.attempt),
+            Phase::Waiting(Wait { key, mode, .. }) => {
+                write!(f, "{} wants {mode:?}({key})", self.attempt)
+            }
         }
     }
 }

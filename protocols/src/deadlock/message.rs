@@ -5,25 +5,10 @@ use std::fmt;
 use backstay_actors::{Key, RequestId, Time, variant_index, variant_names};
 use serde::{Deserialize, Serialize};
 
-use super::probes::Probe;
-use super::transaction::{Mode, Transaction};
+use super::attempt::{Attempt, Claim, Ending};
+use super::probe::Probe;
+use super::transaction::Transaction;
 use crate::reliable::Packet;
-
-/// One try at a transaction. The lesser of two is the older.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Attempt {
-    /// When the first attempt began.
-    pub(super) age: Time,
-    pub(super) id: RequestId,
-    pub(super) restarts: u32,
-}
-
-/// A lock that an attempt holds or wants.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Claim {
-    pub(super) attempt: Attempt,
-    pub(super) mode: Mode,
-}
 
 /// A message between sites. All but `Stream` may be lost, since they are repeated anyway.
 #[derive(Clone, Serialize, Deserialize)]
@@ -36,6 +21,8 @@ pub enum Message {
     Chase(Probe),
     /// The path is a cycle. Asks a coordinator whether the last of it still waits.
     Confirm(Probe),
+    /// A new wait leads to this attempt, which is younger. Asks its coordinator to probe soon.
+    Nudge(Attempt),
     /// What must arrive once and in order.
     Stream(Packet<Note>),
 }
@@ -45,10 +32,10 @@ pub enum Message {
 pub enum Note {
     /// Asks for a lock.
     Acquire(Claim, Key),
-    /// Gives it, with the record's version.
-    Grant(Attempt, Key, u64),
-    /// Gives up locks and requests. A commit updates the records that it held exclusively.
-    Release { attempt: Attempt, keys: Vec<Key>, commit: bool },
+    /// Gives it, with the record's version and the latest age that the lock site has seen.
+    Grant { attempt: Attempt, key: Key, version: u64, youngest: Time },
+    /// Gives up locks and requests.
+    Release { attempt: Attempt, keys: Vec<Key>, ending: Ending },
     /// Under wait-die, the attempt may not wait.
     Die(Attempt),
     /// Under wound-wait, an older transaction waits for the attempt.
@@ -67,7 +54,7 @@ pub enum Timer {
 }
 
 /// The kinds before `Stream`.
-const PLAIN_KINDS: usize = 4;
+const PLAIN_KINDS: usize = 5;
 
 impl Message {
     pub(super) fn kinds() -> Vec<&'static str> {
@@ -82,22 +69,6 @@ impl Message {
     }
 }
 
-/// The request, and from the second attempt on its number: `client0#1/2`.
-impl fmt::Display for Attempt {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.restarts {
-            0 => write!(f, "{}", self.id),
-            restarts => write!(f, "{}/{}", self.id, restarts + 1),
-        }
-    }
-}
-
-impl fmt::Debug for Attempt {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
 impl fmt::Debug for Message {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -105,6 +76,7 @@ impl fmt::Debug for Message {
             Self::Probe(probe, key) => write!(f, "Probe {probe} waiting for {key}"),
             Self::Chase(probe) => write!(f, "Chase {probe}"),
             Self::Confirm(probe) => write!(f, "Confirm {probe}"),
+            Self::Nudge(attempt) => write!(f, "Nudge {attempt}"),
             Self::Stream(packet) => packet.fmt(f),
         }
     }
@@ -116,11 +88,11 @@ impl fmt::Debug for Note {
             Self::Acquire(Claim { attempt, mode }, key) => {
                 write!(f, "Acquire {mode:?}({key}) for {attempt}")
             }
-            Self::Grant(attempt, key, version) => {
+            Self::Grant { attempt, key, version, .. } => {
                 write!(f, "Grant {key} at version {version} to {attempt}")
             }
-            Self::Release { attempt, keys, commit } => {
-                let cause = if *commit { "commits" } else { "aborts" };
+            Self::Release { attempt, keys, ending } => {
+                let cause = if *ending == Ending::Commit { "commits" } else { "aborts" };
                 write!(f, "Release {keys:?} as {attempt} {cause}")
             }
             Self::Die(attempt) => write!(f, "Die {attempt}"),

@@ -15,16 +15,19 @@
 //! ```
 //!
 //! **Departures from the paper.** Alsberg and others (1976) mention a detector with no monitor, but
-//! do not describe it. This one chases edges as Chandy, Misra and Haas do; see `probes`.
+//! do not describe it. This one chases edges as Chandy, Misra and Haas do; see `detector`.
 //!
 //! A site logs its inputs and replays them after a crash, so whatever handles an input must use no
 //! clock or randomness, except for the length of a timer.
 
+mod attempt;
 mod config;
 mod coordinator;
+mod detector;
 mod message;
 mod oracle;
-mod probes;
+mod probe;
+
 mod storage;
 mod table;
 mod transaction;
@@ -32,20 +35,22 @@ mod transaction;
 use std::collections::BTreeMap;
 
 use backstay_actors::{
-    Check, Cluster, Context, Duration, Invariant, Key, Pane, Problem, RequestId, Session, Setting,
-    Site, SiteId, Time, WriteAhead,
+    Check, Cluster, Context, Duration, Invariant, Key, Pane, Problem, RequestId, Setting, Site,
+    SiteId, Time, WriteAhead,
 };
 use serde::{Deserialize, Serialize};
 
 pub use config::{Config, Strategy};
-pub use message::{Message, Timer};
-pub use storage::Record;
+
 pub use transaction::{Committed, Mix, Step, Transaction, Versions};
 
+use crate::compaction::Compaction;
 use crate::reliable::{self, Carrier, Packet, Streams};
+use crate::sessions::{Recall, Replies};
+use attempt::Attempt;
 use coordinator::Running;
-use message::{Attempt, Note};
-use storage::Input;
+use message::{Message, Note, Timer};
+use storage::{Input, Record};
 use table::Table;
 use transaction::Mode;
 
@@ -60,8 +65,7 @@ pub const KEPT: &str = "entries kept";
 pub struct Deadlock {
     config: Config,
     state: State,
-    /// The inputs on disk since the last snapshot.
-    logged: usize,
+    compaction: Compaction,
     /// The rounds of probes begun since the last start.
     rounds: u64,
     changes: Changes,
@@ -74,7 +78,7 @@ pub struct State {
     table: Table,
     running: BTreeMap<RequestId, Running>,
     /// Each session's latest request, with its answer once there is one.
-    sessions: BTreeMap<Session, (u32, Option<Committed>)>,
+    sessions: Replies<Option<Committed>>,
     /// The latest age seen. New transactions are younger, whatever this site's clock says.
     youngest: Time,
     starts: u32,
@@ -129,7 +133,7 @@ impl Site for Deadlock {
         let state = State {
             table: Table::default(),
             running: BTreeMap::new(),
-            sessions: BTreeMap::new(),
+            sessions: Replies::default(),
             youngest: Time::ZERO,
             starts: 0,
             streams: Streams::durable(cx.site_count(), config.tick()),
@@ -137,7 +141,7 @@ impl Site for Deadlock {
         let mut site = Self {
             config: config.clone(),
             state,
-            logged: 0,
+            compaction: Compaction::after(config.compact_after as usize),
             rounds: 0,
             changes: Changes::default(),
             gate: WriteAhead::new(disk, Timer::Synced),
@@ -158,6 +162,7 @@ impl Site for Deadlock {
             Message::Probe(probe, key) => site.on_probe(probe, &key, cx),
             Message::Chase(probe) => site.on_chase(probe, cx),
             Message::Confirm(probe) => site.on_confirm(probe, cx),
+            Message::Nudge(attempt) => site.on_nudge(attempt, cx),
             Message::Stream(packet) => {
                 site.state.streams.receive(from, packet, cx);
                 while let Some(note) = site.state.streams.deliver(from, cx) {
@@ -255,13 +260,13 @@ impl Deadlock {
         if coordinator != cx.id() {
             return cx.send(coordinator, Message::Forward(id, transaction));
         }
-        match self.state.sessions.get(&id.session) {
-            Some((sequence, Some(answer))) if *sequence == id.sequence => {
+        match self.state.sessions.recall(id) {
+            Recall::Latest(Some(answer)) => {
                 cx.sometimes("a retry is answered from the session table");
                 cx.reply(id, answer.clone());
             }
-            Some((sequence, _)) if *sequence >= id.sequence => {}
-            _ => {
+            Recall::Latest(None) | Recall::Outrun => {}
+            Recall::New => {
                 let age = cx.now().max(self.state.youngest + Duration::from_nanos(1));
                 self.log(Input::Begin(Attempt { age, id, restarts: 0 }, transaction), cx);
             }
@@ -269,11 +274,15 @@ impl Deadlock {
     }
 
     fn on_note(&mut self, note: Note, cx: &mut Context<Self>) {
-        self.logged += 1;
+        self.compaction.count_record();
         match note {
             Note::Acquire(claim, key) => self.on_acquire(claim, key, cx),
-            Note::Release { attempt, keys, commit } => self.on_release(attempt, keys, commit, cx),
-            Note::Grant(attempt, key, version) => self.on_grant(attempt, key, version, cx),
+            Note::Release { attempt, keys, ending } => self.on_release(attempt, keys, ending, cx),
+            Note::Grant { attempt, key, version, youngest } => {
+                // Otherwise this site could go on making elders of one that waits at that site.
+                self.state.youngest = self.state.youngest.max(youngest);
+                self.on_grant(attempt, key, version, cx);
+            }
             Note::Die(attempt) => self.abort(attempt, "dies rather than wait for an elder", cx),
             Note::Wound(attempt) => self.abort(attempt, "is wounded by an elder", cx),
         }

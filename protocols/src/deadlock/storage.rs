@@ -3,7 +3,8 @@
 use backstay_actors::{Context, RequestId, Service};
 use serde::{Deserialize, Serialize};
 
-use super::message::{Attempt, Note};
+use super::attempt::Attempt;
+use super::message::Note;
 use super::transaction::Transaction;
 use super::{Deadlock, KEPT, State};
 use crate::reliable;
@@ -35,7 +36,7 @@ impl Deadlock {
     }
 
     fn apply(&mut self, input: Input, cx: &mut Context<Self>) {
-        self.logged += 1;
+        self.compaction.count_record();
         match input {
             Input::Start => self.state.starts += 1,
             Input::Begin(attempt, steps) => self.begin(attempt, steps, cx),
@@ -69,16 +70,15 @@ impl Deadlock {
         }
     }
 
-    /// A snapshot waits for as many inputs as it has items, so its cost for each stays constant.
     pub(super) fn compact_if_due(&mut self, cx: &mut Context<Self>) {
         let State { table, running, sessions, streams, .. } = &self.state;
         let locks = table.locks.len() + table.waiting + table.versions.size();
-        let size = locks + running.len() + sessions.len() + streams.backlog();
-        if self.logged > size.max(self.config.compact_after as usize) {
+        let size = locks + running.len() + sessions.len() + streams.size();
+        let kept = size + self.compaction.records();
+        if self.compaction.begin_if_due(size) {
             cx.sometimes("the log is compacted");
-            cx.gauge(KEPT, (size + self.logged) as u64);
+            cx.gauge(KEPT, kept as u64);
             cx.compact(vec![Record::Snapshot(Box::new(self.state.clone()))]);
-            self.logged = 0;
         }
     }
 }

@@ -6,8 +6,9 @@ use std::fmt;
 use backstay_actors::{Context, Key};
 use serde::{Deserialize, Serialize};
 
-use super::message::{Attempt, Claim, Note};
-use super::probes::Probe;
+use super::attempt::{Attempt, Claim, Ending};
+use super::message::Note;
+use super::probe::Probe;
 use super::transaction::{Mode, Versions};
 use super::{Deadlock, Strategy};
 
@@ -25,12 +26,6 @@ pub(super) struct Lock {
     pub(super) holders: Vec<Claim>,
     /// Served strictly in order, so that readers cannot starve a writer. Upgrades come first.
     pub(super) queue: VecDeque<Claim>,
-}
-
-impl Claim {
-    pub(super) fn conflicts_with(&self, other: &Self) -> bool {
-        self.attempt != other.attempt && self.mode.max(other.mode) == Mode::Exclusive
-    }
 }
 
 impl Lock {
@@ -96,17 +91,21 @@ impl Deadlock {
         &mut self,
         attempt: Attempt,
         keys: Vec<Key>,
-        commit: bool,
+        ending: Ending,
         cx: &mut Context<Self>,
     ) {
         for key in keys {
             let table = &mut self.state.table;
             let Some(lock) = table.locks.get_mut(&key) else { continue };
-            if commit && lock.holders.contains(&Claim { attempt, mode: Mode::Exclusive }) {
+            if ending == Ending::Commit
+                && lock.holders.contains(&Claim { attempt, mode: Mode::Exclusive })
+            {
                 table.versions.update(&key);
             }
             lock.holders.retain(|holder| holder.attempt != attempt);
-            if !commit && let Some(place) = lock.queue.iter().position(|c| c.attempt == attempt) {
+            if ending == Ending::Abort
+                && let Some(place) = lock.queue.iter().position(|c| c.attempt == attempt)
+            {
                 lock.queue.remove(place);
                 table.waiting -= 1;
             }
@@ -127,7 +126,8 @@ impl Deadlock {
             };
             granted += 1;
             let version = self.state.table.versions.of(key);
-            self.tell_coordinator(attempt, Note::Grant(attempt, key.clone(), version), cx);
+            let (key, youngest) = (key.clone(), self.state.youngest);
+            self.tell_coordinator(attempt, Note::Grant { attempt, key, version, youngest }, cx);
         }
         self.state.table.waiting -= granted;
         granted

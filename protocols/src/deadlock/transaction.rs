@@ -7,6 +7,8 @@ use std::sync::Arc;
 use backstay_actors::{Duration, Key, Problem, Service, Turn, Workload, random};
 use serde::{Deserialize, Serialize};
 
+use crate::refusals::{share, within};
+
 const MOST_LOCKS: u32 = 1000;
 
 /// The steps of a transaction, in order.
@@ -159,16 +161,8 @@ impl Workload<Versions> for Mix {
     }
 
     fn validate(&self) -> Result<(), Problem> {
-        if !(1..=MOST_LOCKS).contains(&self.locks) {
-            let message = format!("a transaction cannot take {} locks", self.locks);
-            return Err(Problem::new("locks", message, format!("write 1 to {MOST_LOCKS}")));
-        }
-        for (field, share) in [("shared", self.shared), ("upgrade", self.upgrade)] {
-            if !(0.0..=1.0).contains(&share) {
-                let message = format!("{share} is not a share");
-                return Err(Problem::new(field, message, "write a number from 0 to 1"));
-            }
-        }
-        Ok(())
+        within("locks", self.locks, 1..=MOST_LOCKS)?;
+        share("shared", self.shared)?;
+        share("upgrade", self.upgrade)
     }
 }

@@ -82,7 +82,7 @@ impl Dealer<'_> {
                 keepers: Vec::new(),
                 summary_keepers: BTreeMap::new(),
                 described_by: Vec::new(),
-                known_by: BTreeSet::new(),
+
                 shadowed_by: BTreeMap::new(),
                 unfit: BTreeSet::new(),
                 is_closed: h_set.closed,
@@ -98,7 +98,7 @@ impl Dealer<'_> {
                 description: None,
                 summaries: Vec::new(),
                 keepers: Vec::new(),
-                readers: Vec::new(),
+
                 remote: Vec::new(),
                 kernel: None,
                 replicas: Vec::new(),
@@ -171,7 +171,7 @@ impl Dealer<'_> {
         Ok(())
     }
 
-    /// The L and R nodes and their inverses, and the allocations that sites know.
+    /// The L and R nodes, and the allocations that sites know.
     fn inform(&mut self) -> Result<(), Problem> {
         let structure @ Structure { domains, homes, .. } = self.structure;
         for (site, &home) in (0..).map(SiteId).zip(homes) {
@@ -180,7 +180,6 @@ impl Dealer<'_> {
                     Fact::R(name) if *name != domains[home].name => {
                         let known = structure.position(name);
                         self.views[site.index()].remote.push(domains[known].clone());
-                        self.kernels[known].known_by.insert(domains[home].clone());
                     }
                     Fact::L(name)
                         if !self.facts.known[site.index()].contains(&Fact::P(name.clone())) =>
@@ -201,7 +200,6 @@ impl Dealer<'_> {
                             Problem::new("knowledge", message, format!("let one know P(\"{name}\")"))
                         })?;
                         self.views[site.index()].keepers.push((name.clone(), keeper));
-                        self.views[keeper.index()].readers.push((name.clone(), site));
                     }
                     Fact::Allocation(id) => {
                         let allocation = structure.topology.fragments.get(id.0 as usize);

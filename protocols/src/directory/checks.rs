@@ -1,16 +1,16 @@
-//! The guarantees as invariants, and the pane. They judge by what sites really hold and send.
+//! The guarantees as invariants. They judge by what sites really hold and send.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use backstay_actors::history::Operation;
-use backstay_actors::{Cluster, Invariant, Pane, PaneRow, Site, SiteId, Time};
+use backstay_actors::{Cluster, Invariant, Site, SiteId, Time};
 
 use super::atlas::Atlas;
 use super::{Answer, Catalogue, Config, DirectorySite, FragmentId, Holding, Location, Op};
+use crate::invariants::{Verdict, at_end};
 
 type Sites<'a> = Cluster<'a, DirectorySite>;
-type Verdict = Result<(), String>;
 
 /// What a site's last handler heard and did.
 #[derive(Default)]
@@ -31,13 +31,13 @@ impl Tap {
 }
 
 pub(super) fn all(config: &Config) -> Vec<Box<dyn Invariant<DirectorySite>>> {
-    let at_end = |name, check| Box::new(AtEnd { name, atlas: config.atlas.clone(), check });
+    let atlas = config.atlas.clone();
     vec![
         Box::new(Addresses::new(config, |site| site)),
         Box::new(Confirmed::default()),
-        at_end("absent means absent", |atlas, sites| truly_absent(&atlas.exists, sites.history())),
-        at_end("fresh replicas", |_, sites| fresh_replicas(sites.history())),
-        at_end("copies agree", |_, sites| copies_agree(sites)),
+        at_end("absent means absent", move |sites| truly_absent(&atlas.exists, sites.history())),
+        at_end("fresh replicas", |sites| fresh_replicas(sites.history())),
+        at_end("copies agree", copies_agree),
     ]
 }
 
@@ -134,22 +134,6 @@ impl Invariant<DirectorySite> for Confirmed {
 
     fn check_at_end(&mut self, sites: &Sites) -> Verdict {
         self.judge(sites.history())
-    }
-}
-
-struct AtEnd {
-    name: &'static str,
-    atlas: Arc<Atlas>,
-    check: fn(&Atlas, &Sites) -> Verdict,
-}
-
-impl Invariant<DirectorySite> for AtEnd {
-    fn name(&self) -> &'static str {
-        self.name
-    }
-
-    fn check_at_end(&mut self, sites: &Sites) -> Verdict {
-        (self.check)(&self.atlas, sites)
     }
 }
 
@@ -271,29 +255,6 @@ fn copies_agree(sites: &Sites) -> Verdict {
         }
     }
     Ok(())
-}
-
-/// A row for each fragment that is held. Those whose copies differ are marked.
-pub(super) fn fragment_map(sites: &mut dyn Iterator<Item = &DirectorySite>) -> Pane {
-    const MOST_ROWS: u32 = 200;
-
-    let mut copies = BTreeMap::<_, Vec<_>>::new();
-    for site in sites {
-        for (&id, held) in site.store.holdings.range(..FragmentId(MOST_ROWS)) {
-            held.1.iter().for_each(|&holding| copies.entry(id).or_default().push((site, holding)));
-        }
-    }
-    let row = |(id, copies): (FragmentId, Vec<(&DirectorySite, Holding)>)| {
-        let list = |is_shadow| {
-            let chosen = copies.iter().filter(|it| it.1.is_shadow == is_shadow);
-            chosen.map(|it| format!("{} v{}", it.0.id, it.1.version)).collect::<Vec<_>>().join(", ")
-        };
-        let owner = copies[0].0.owner_of_held(id).name.to_string();
-        let is_marked = copies.iter().any(|it| it.1.version != copies[0].1.version);
-        PaneRow { cells: vec![format!("{id:?}"), owner, list(false), list(true)], is_marked }
-    };
-    let columns = ["", "owner", "replicas", "shadows"].map(str::to_owned).to_vec();
-    Pane { title: "Fragments", columns, rows: copies.into_iter().map(row).collect() }
 }
 
 #[cfg(test)]

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Op;
 use super::atlas::Atlas;
-use super::topology::{Scheme, Shape, Topology};
+use super::shape::{Scheme, Shape};
+use super::topology::Topology;
+use crate::refusals::{key_limit, known_key, known_site, nonzero, site_limit, within};
 
 const MOST_SITES: u32 = 200_000;
 const MOST_FRAGMENTS: u32 = 1_000_000;
@@ -51,14 +53,11 @@ impl Default for Config {
 
 impl Config {
     pub(super) fn fit(&mut self, setting: &Setting) -> Result<(), Problem> {
-        let message = format!("the directory takes at most {MOST_SITES} sites");
-        require(setting.sites <= MOST_SITES, "sites", &message, "use fewer")?;
-        let message = format!("the directory takes at most {MOST_FRAGMENTS} fragments");
-        require(setting.keys <= MOST_FRAGMENTS, "workload.keys", &message, "use fewer")?;
-        let timeout = *self.timeout.get_or_insert(setting.round_trip * 2);
-        require(!timeout.is_zero(), "config.timeout", "this time cannot be zero", "leave it out")?;
-        let is_sound = (2..=100).contains(&self.tries);
-        require(is_sound, "config.tries", "this is out of range", "write 2 to 100")?;
+        site_limit("directory", setting.sites, MOST_SITES)?;
+        key_limit("directory", "fragments", setting.keys, MOST_FRAGMENTS)?;
+        nonzero("config.timeout", self.timeout, "questions would be repeated without a pause")?;
+        self.timeout.get_or_insert(setting.round_trip * 2);
+        within("config.tries", self.tries, 2..=100)?;
         let atlas = match &self.topology {
             Some(topology) => {
                 let (message, hint) = ("this has no effect beside a `topology`", "remove it");
@@ -76,14 +75,14 @@ impl Config {
     }
 
     pub(super) fn admits(&self, op: &Op) -> Result<(), Problem> {
-        let (fragments, sites) = (self.atlas.fragments, self.atlas.views.len());
         require(!op.fragments().is_empty(), "", "this query names nothing", "list a fragment")?;
-        let hint = format!("fragments are numbered from 0 to {}; see `keys`", fragments - 1);
-        let are_defined = op.fragments().iter().all(|id| id.0 < fragments);
-        require(are_defined, "", "there is no such fragment", &hint)?;
-        let is_astray = matches!(op, Op::Move(_, Some(site)) if *site as usize >= sites);
-        let hint = format!("sites are numbered from 0 to {}", sites - 1);
-        require(!is_astray, "", "there is no such site", &hint)
+        for id in op.fragments() {
+            known_key("", "fragment", id.0, self.atlas.fragments)?;
+        }
+        match op {
+            Op::Move(_, Some(site)) => known_site("", *site, self.atlas.views.len() as u32),
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn timeout(&self) -> Duration {

@@ -11,7 +11,6 @@ use super::{FragmentId, Holding, Location, Op};
 
 /// A message between sites.
 #[derive(Clone, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub enum Message {
     /// A question about the fragments that a search has yet to resolve.
     Ask(Box<Ask>),
@@ -142,6 +141,15 @@ impl Message {
             Self::Describe(notice) | Self::Refresh(notice) => out.extend(&*notice.owner.gateway),
             Self::Ship { to: site, .. } | Self::Noted { sender: site, .. } => out.push(*site),
             _ => {}
+        }
+    }
+}
+
+impl From<Notice> for Message {
+    fn from(notice: Notice) -> Self {
+        match notice.to {
+            Subscriber::Shadower(_) => Self::Refresh(Box::new(notice)),
+            _ => Self::Describe(Box::new(notice)),
         }
     }
 }

@@ -20,19 +20,24 @@
 //!
 //! **Departures from the paper.** It outlines the search for one fragment, and leaves out messages,
 //! failures and stale knowledge. Here a gateway knows all its children, without which step 6 could
-//! not descend, and the first site of each gateway orders its H-Set's changes.
+//! not descend, and the first site of each gateway orders its H-Set's changes. The nodes R⁻¹ and
+//! L⁻¹ serve only to announce changes of topology, so they are left out.
 
 mod atlas;
 mod calls;
 mod checks;
 mod config;
 mod constraints;
+mod entry;
 mod knowledge;
 mod message;
+mod notices;
+mod pane;
 pub mod placed;
 mod registrar;
 mod search;
 mod service;
+mod shape;
 mod steps;
 mod storage;
 mod structure;
@@ -51,19 +56,20 @@ use rand::RngExt;
 pub use crate::placement::FragmentId;
 pub use config::Config;
 pub use knowledge::{Object, knowing, possessing};
-pub use message::{Message, Timer};
-pub use search::STEPS;
+pub use shape::{Scheme, Shape};
+
 pub use service::{Answer, Catalogue, Holding, Location, Mix, Objection, Op};
-pub use storage::Record;
-pub use topology::{Allocation, Fact, HSet, Knowledge, Relation, Scheme, Shape, Topology};
+
+pub use topology::{Allocation, Fact, HSet, Knowledge, Relation, Topology};
 pub use view::Node;
 
 use calls::Call;
 use checks::Tap;
 use knowledge::Hints;
+use message::{Message, Timer};
 use registrar::Desk;
-use search::{Asker, Search};
-use storage::Store;
+use search::{Asker, STEPS, Search};
+use storage::{Record, Store};
 use view::{Description, Kernel, View};
 
 /// A site of a partially informed database.
@@ -164,7 +170,10 @@ impl Site for DirectorySite {
 
     fn on_timer(&mut self, timer: Timer, cx: &mut Context<Self>) {
         match timer {
-            Timer::Synced => self.gate.synced(cx),
+            Timer::Synced => {
+                self.tap.clear();
+                self.gate.synced(cx);
+            }
             Timer::Silence(ticket) => self.handle(cx, |site, cx| site.on_silence(ticket, cx)),
             Timer::Resend(fragment) => self.handle(cx, |site, cx| site.resend(fragment, cx)),
         }
@@ -192,7 +201,7 @@ impl Site for DirectorySite {
     }
 
     fn pane(cluster: &Cluster<Self>) -> Option<Pane> {
-        Some(checks::fragment_map(&mut cluster.sites().map(|it| it.1)))
+        Some(pane::fragment_map(&mut cluster.sites().map(|it| it.1)))
     }
 
     fn is_idle(&self) -> bool {

@@ -2,34 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use backstay_actors::{Context, RequestId, Session, SiteId};
+use backstay_actors::{Context, RequestId, SiteId};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use serde::{Deserialize, Serialize};
 
+use super::entry::{Entry, Stage};
 use super::message::{Change, Message, Notice, Subscriber, Timer};
 use super::storage::Record;
 use super::{Answer, DirectorySite, FragmentId, Holding, Objection, Op};
-
-/// The register's entry for a fragment.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Entry {
-    /// Rises with each change. Orders and notices carry it, so that a late one is ignored.
-    pub(super) serial: u64,
-    /// The oldest is first. Each has a replica: one is copied before it is listed.
-    pub(super) holders: Vec<SiteId>,
-    pub(super) latest: Holding,
-    job: Option<(RequestId, Stage)>,
-    /// Each session's last change, and its answer.
-    sessions: BTreeMap<Session, (u32, Answer)>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-enum Stage {
-    Store(Vec<SiteId>),
-    Copy { from: SiteId, to: SiteId },
-    Delete(Vec<SiteId>),
-}
+use crate::sessions::Recall;
 
 /// What is outstanding for a fragment. After a crash, all of it is sent again.
 #[derive(Default)]
@@ -38,6 +19,21 @@ pub(super) struct Desk {
     unstored: BTreeSet<SiteId>,
     /// Each with the serial that it must reach.
     uninformed: BTreeMap<Subscriber, u64>,
+}
+
+/// Whom a change is news to.
+#[derive(Clone, Copy)]
+struct Audience {
+    keepers: bool,
+    describers: bool,
+    shadowers: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Sending {
+    First,
+    /// The first site of a gateway may be down, so any is tried.
+    Repeat,
 }
 
 impl DirectorySite {
@@ -78,13 +74,13 @@ impl DirectorySite {
                 self.desks.get_mut(&fragment).and_then(|it| it.waiting.pop_front())
         {
             let (id, mut entry) = (change.id, self.entry(fragment));
-            match entry.sessions.get(&id.session) {
-                Some((sequence, answer)) if *sequence == id.sequence => {
+            match entry.sessions.recall(id) {
+                Recall::Latest(answer) => {
                     cx.sometimes("a repeated change gets its first answer");
                     cx.reply(id, answer.clone());
                 }
-                Some((sequence, _)) if *sequence > id.sequence => {}
-                _ => {
+                Recall::Outrun => {}
+                Recall::New => {
                     match self.decide(&change, &mut entry, cx) {
                         Ok(stage) => entry.job = Some((id, stage)),
                         Err(answer) => entry.answer(id, answer, cx),
@@ -198,7 +194,12 @@ impl DirectorySite {
         }
         entry.serial += 1;
         self.write(Record::Registered(fragment, Box::new(entry)), cx);
-        self.announce(fragment, [has_moved, has_turned, has_turned || is_updated], cx);
+        let audience = Audience {
+            keepers: has_moved,
+            describers: has_turned,
+            shadowers: has_turned || is_updated,
+        };
+        self.announce(fragment, audience, cx);
     }
 
     pub(super) fn resume(&mut self, cx: &mut Context<Self>) {
@@ -206,18 +207,19 @@ impl DirectorySite {
             if self.store.register[&fragment].job.is_some() {
                 cx.sometimes("a registrar restarts in the middle of a change");
             }
-            self.announce(fragment, [true; 3], cx);
+            let all = Audience { keepers: true, describers: true, shadowers: true };
+            self.announce(fragment, all, cx);
             self.serve(fragment, cx);
         }
     }
 
-    /// Orders the present stage, and informs the keepers, describers and shadows that are chosen.
-    fn announce(&mut self, fragment: FragmentId, chosen: [bool; 3], cx: &mut Context<Self>) {
+    /// Orders the present stage, and informs the audience.
+    fn announce(&mut self, fragment: FragmentId, audience: Audience, cx: &mut Context<Self>) {
         let (kernel, entry) = (self.gateway_knowledge().0, &self.store.register[&fragment]);
-        let keepers = kernel.keepers.iter().filter(|&&site| chosen[0] && site != self.id);
-        let describers = kernel.described_by.iter().filter(|_| chosen[1]);
+        let keepers = kernel.keepers.iter().filter(|&&site| audience.keepers && site != self.id);
+        let describers = kernel.described_by.iter().filter(|_| audience.describers);
         let shadowers =
-            kernel.shadowed_by.get(&fragment).filter(|_| chosen[2]).into_iter().flatten();
+            kernel.shadowed_by.get(&fragment).filter(|_| audience.shadowers).into_iter().flatten();
         let subscribers: Vec<_> = (keepers.copied().map(Subscriber::Keeper))
             .chain(describers.cloned().map(Subscriber::Describer))
             .chain(shadowers.cloned().map(Subscriber::Shadower))
@@ -231,12 +233,17 @@ impl DirectorySite {
             Some((_, Stage::Copy { to, .. })) => [*to].into(),
             None => BTreeSet::new(),
         };
-        self.send_orders(fragment, subscribers, false, cx);
+        self.send_orders(fragment, subscribers, Sending::First, cx);
     }
 
     pub(super) fn resend(&self, fragment: FragmentId, cx: &mut Context<Self>) {
         if let Some(desk) = self.desks.get(&fragment) {
-            self.send_orders(fragment, desk.uninformed.keys().cloned().collect(), true, cx);
+            self.send_orders(
+                fragment,
+                desk.uninformed.keys().cloned().collect(),
+                Sending::Repeat,
+                cx,
+            );
         }
     }
 
@@ -244,7 +251,7 @@ impl DirectorySite {
         &self,
         fragment: FragmentId,
         subscribers: Vec<Subscriber>,
-        is_repeat: bool,
+        sending: Sending,
         cx: &mut Context<Self>,
     ) {
         let Entry { serial, ref holders, latest: holding, ref job, .. } =
@@ -264,8 +271,10 @@ impl DirectorySite {
             let (site, holders, exists) = match &to {
                 Subscriber::Keeper(site) => (*site, holders.clone(), !holders.is_empty()),
                 Subscriber::Describer(it) | Subscriber::Shadower(it) => {
-                    let turn =
-                        if is_repeat { cx.random().random_range(0..it.gateway.len()) } else { 0 };
+                    let turn = match sending {
+                        Sending::First => 0,
+                        Sending::Repeat => cx.random().random_range(0..it.gateway.len()),
+                    };
                     (it.gateway[turn], Vec::new(), !holders.is_empty())
                 }
             };
@@ -296,15 +305,6 @@ impl DirectorySite {
 impl Entry {
     fn answer(&mut self, id: RequestId, answer: Answer, cx: &mut Context<DirectorySite>) {
         cx.reply(id, answer.clone());
-        self.sessions.insert(id.session, (id.sequence, answer));
-    }
-}
-
-impl From<Notice> for Message {
-    fn from(notice: Notice) -> Self {
-        match notice.to {
-            Subscriber::Shadower(_) => Self::Refresh(Box::new(notice)),
-            _ => Self::Describe(Box::new(notice)),
-        }
+        self.sessions.record(id, answer);
     }
 }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use backstay_actors::{Context, Key, RequestId, SiteId};
 
 use super::message::{Ask, Change, Message, Question, Tell};
-use super::steps::{Reach, Step};
+
 use super::view::{Domain, Lead};
 use super::{Answer, DirectorySite, FragmentId, Location, Op};
 
 /// The marks for a fragment that is found at each of the six steps.
-pub const STEPS: [&str; 6] = [
+pub(super) const STEPS: [&str; 6] = [
     "step 1: a fragment is known",
     "step 2: a description names it",
     "step 3: a description nearby names it",
@@ -24,6 +24,27 @@ pub const STEPS: [&str; 6] = [
 pub(super) enum Asker {
     Client(RequestId),
     Site(SiteId, u64),
+}
+
+/// Which of its own knowledge a site brings to a search.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reach {
+    All,
+    /// Only the active replicas of its own H-Set.
+    Owned,
+    Nothing,
+}
+
+/// What a search does when it has no lead to follow.
+pub(super) enum Step {
+    Keepers,
+    RemoteHSets,
+    Neighbourhood,
+    Exhaust,
+    Relay(Domain),
+    /// Settles what its own H-Set owns.
+    Rule,
+    Children(Key),
 }
 
 /// A question that is yet to be asked, or to be answered.

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use backstay_actors::{Key, Problem, Service, SiteId, Turn, Workload, require};
+use backstay_actors::{Key, Problem, Service, SiteId, Turn, Workload};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::FragmentId;
+use crate::refusals::within;
+use crate::weights;
 
 /// A request.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -148,8 +150,8 @@ impl Default for Mix {
 }
 
 impl Mix {
-    fn weights(&self) -> [u64; 5] {
-        [self.locate, self.update, self.moves, self.create, self.destroy].map(u64::from)
+    fn weights(&self) -> [u32; 5] {
+        [self.locate, self.update, self.moves, self.create, self.destroy]
     }
 }
 
@@ -157,10 +159,8 @@ impl Workload<Catalogue> for Mix {
     type Memory = ();
 
     fn next(&self, (): &mut (), turn: &mut Turn) -> Op {
-        let (weights, fragment) = (self.weights(), FragmentId(turn.key_number()));
-        let ticket = turn.random.random_range(0..weights.iter().sum::<u64>());
-        match (1..weights.len()).filter(|&end| weights[..end].iter().sum::<u64>() <= ticket).count()
-        {
+        let fragment = FragmentId(turn.key_number());
+        match weights::draw(&self.weights(), turn) {
             0 => {
                 let mut fragments = vec![fragment];
                 for _ in 0..turn.random.random_range(0..self.width) {
@@ -181,10 +181,8 @@ impl Workload<Catalogue> for Mix {
     }
 
     fn validate(&self) -> Result<(), Problem> {
-        let hint = "give `locate` a weight";
-        require(self.weights() != [0; 5], "", "the mix has no operations", hint)?;
-        let is_sound = (1..=1000).contains(&self.width);
-        require(is_sound, "width", "this is out of range", "write 1 to 1000")
+        weights::validate(&self.weights(), "locate")?;
+        within("width", self.width, 1..=1000)
     }
 }
 

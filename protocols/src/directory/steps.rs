@@ -6,33 +6,12 @@ use std::sync::Arc;
 use backstay_actors::{Context, Key, SiteId};
 
 use super::message::Question;
-use super::search::{Errand, Search};
+use super::search::{Errand, Reach, Search, Step};
 use super::view::Domain;
 use super::{DirectorySite, Location};
 
 /// A registrar gives up on a fragment that outruns it this often.
 const LONGEST_CHASE: usize = 16;
-
-/// Which of its own knowledge a site brings to a search.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reach {
-    All,
-    /// Only the active replicas of its own H-Set.
-    Owned,
-    Nothing,
-}
-
-/// What a search does when it has no lead to follow.
-pub(super) enum Step {
-    Keepers,
-    RemoteHSets,
-    Neighbourhood,
-    Exhaust,
-    Relay(Domain),
-    /// Settles what its own H-Set owns.
-    Rule,
-    Children(Key),
-}
 
 impl DirectorySite {
     /// Steps 1 and 2, and the confirmation of what later steps turn up: one lead for each fragment.
@@ -97,9 +76,12 @@ impl DirectorySite {
 
     pub(super) fn plan(&self, step: Step, search: &mut Search) {
         let (view, queued) = (&self.view, search.queue.len());
-        let interrogate = |search: &mut Search, domain: &Domain, is_decisive: bool| {
-            let decides = is_decisive.then(|| domain.name.clone());
-            search.enqueue(self.way_to(domain), Question::Interrogate(domain.clone()), decides);
+        let interrogate = |search: &mut Search, domain: &Domain, decides: Option<&Key>| {
+            search.enqueue(
+                self.way_to(domain),
+                Question::Interrogate(domain.clone()),
+                decides.cloned(),
+            );
         };
         let descend = |search: &mut Search, name: &Key| {
             let kernel = view.kernel.as_ref().expect("only a gateway is asked to descend");
@@ -122,7 +104,7 @@ impl DirectorySite {
             Step::RemoteHSets => {
                 number = 4;
                 for domain in view.remote.iter().filter(|domain| !domain.is_hollow) {
-                    interrogate(search, domain, false);
+                    interrogate(search, domain, None);
                 }
             }
             Step::Neighbourhood => {
@@ -142,7 +124,7 @@ impl DirectorySite {
             Step::Exhaust => match &view.kernel {
                 Some(kernel) => {
                     if !kernel.root.is_hollow {
-                        interrogate(search, &kernel.root, true);
+                        interrogate(search, &kernel.root, Some(&kernel.root.name));
                     }
                     descend(search, &kernel.root.name);
                 }
@@ -151,7 +133,7 @@ impl DirectorySite {
                     search.enqueue(to, Question::Exhaust, Some(everywhere));
                 }
             },
-            Step::Relay(domain) => interrogate(search, &domain, true),
+            Step::Relay(domain) => interrogate(search, &domain, Some(&domain.name)),
             Step::Children(name) => descend(search, &name),
             Step::Rule => {
                 let owned = search.residue.iter().filter(|&&id| self.listed(id).is_some());

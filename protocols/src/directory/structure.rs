@@ -4,15 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use backstay_actors::{Key, Problem, SiteId, require};
 use petgraph::unionfind::UnionFind;
+use rustc_hash::FxHashMap;
 
 use super::FragmentId;
 use super::topology::Topology;
 use super::view::Domain;
+use crate::refusals::{known_key, known_site};
 
 /// H-Sets are given by their position in the topology, which has the global one first.
 pub(super) struct Structure<'a> {
     pub(super) topology: &'a Topology,
-    positions: BTreeMap<&'a Key, usize>,
+    positions: FxHashMap<&'a Key, usize>,
     pub(super) domains: Vec<Domain>,
     pub(super) parents: Vec<Option<usize>>,
     pub(super) children: Vec<Vec<usize>>,
@@ -29,7 +31,7 @@ impl<'a> Structure<'a> {
         require(!topology.h_sets.is_empty(), "h_sets", "there is no H-Set", hint)?;
         let mut structure = Self {
             topology,
-            positions: BTreeMap::new(),
+            positions: FxHashMap::default(),
             domains: Vec::new(),
             parents: Vec::new(),
             children: vec![Vec::new(); topology.h_sets.len()],
@@ -50,8 +52,8 @@ impl<'a> Structure<'a> {
 
     pub(super) fn h_set(&self, path: &str, name: &Key) -> Result<usize, Problem> {
         self.positions.get(name).copied().ok_or_else(|| {
-            let hint =
-                format!("the choices begin {:?}", Vec::from_iter(self.positions.keys().take(8)));
+            let names = self.topology.h_sets.iter().map(|h_set| &h_set.name);
+            let hint = format!("the choices begin {:?}", Vec::from_iter(names.take(8)));
             Problem::new(path, format!("unknown H-Set `{name}`"), hint).at_text(name.as_str())
         })
     }
@@ -62,16 +64,11 @@ impl<'a> Structure<'a> {
     }
 
     pub(super) fn check_site(&self, path: &str, site: u32) -> Result<(), Problem> {
-        if (site as usize) < self.homes.len() {
-            return Ok(());
-        }
-        let hint = format!("sites are numbered from 0 to {}", self.homes.len() - 1);
-        Err(Problem::new(path, format!("there is no site {site}"), hint))
+        known_site(path, site, self.homes.len() as u32)
     }
 
     pub(super) fn check_fragment(&self, path: &str, fragment: FragmentId) -> Result<(), Problem> {
-        let hint = format!("fragments are numbered from 0 to {}", self.fragments - 1);
-        require(fragment.0 < self.fragments, path, &format!("there is no {fragment:?}"), &hint)
+        known_key(path, "fragment", fragment.0, self.fragments)
     }
 
     pub(super) fn is_gateway(&self, site: usize) -> bool {

@@ -52,7 +52,7 @@ pub(super) struct Kernel {
     /// The local site that has the description of each remote H-Set.
     pub(super) summary_keepers: BTreeMap<Key, SiteId>,
     pub(super) described_by: Vec<Domain>,
-    pub(super) known_by: BTreeSet<Domain>,
+
     pub(super) shadowed_by: BTreeMap<FragmentId, Vec<Domain>>,
     /// Sites that do not know a fragment's definition, and so may not hold it.
     pub(super) unfit: BTreeSet<(FragmentId, SiteId)>,
@@ -69,8 +69,6 @@ pub(super) struct View {
     pub(super) summaries: Vec<Arc<Summary>>,
     /// H-Sets, each with the local site that has its description.
     pub(super) keepers: Vec<(Key, SiteId)>,
-    /// The converse: H-Sets that it describes, each with a site that knows so.
-    pub(super) readers: Vec<(Key, SiteId)>,
     pub(super) remote: Vec<Domain>,
     pub(super) kernel: Option<Arc<Kernel>>,
     /// The active replicas that it starts with.
@@ -84,7 +82,7 @@ pub(super) struct View {
     pub(super) undefined: BTreeSet<FragmentId>,
 }
 
-/// The eight types of node in a local enclosure hierarchy tree.
+/// The types of node in a local enclosure hierarchy tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Node {
     /// The site possesses a description of the H-Set.
@@ -93,12 +91,8 @@ pub enum Node {
     InverseP,
     /// The site knows that the H-Set exists.
     R,
-    /// That H-Set knows that the site's own exists.
-    InverseR,
     /// The site knows a local site that possesses a description of the H-Set.
     L,
-    /// Local sites know that this one possesses that description.
-    InverseL,
     /// The site, or the H-Set whose gateway it is in, shadows a fragment of that H-Set.
     S,
     /// That H-Set shadows a fragment of the site's own.
@@ -119,12 +113,12 @@ impl View {
         self.summaries.iter().for_each(|summary| add(&summary.domain.name, Node::P));
         self.remote.iter().for_each(|domain| add(&domain.name, Node::R));
         self.keepers.iter().for_each(|(name, _)| add(name, Node::L));
-        self.readers.iter().for_each(|(name, _)| add(name, Node::InverseL));
+
         self.shadows.values().for_each(|(owner, _)| add(&owner.name, Node::S));
         if let (Some(kernel), Some(description)) = (&self.kernel, &self.description) {
             description.shadows.values().for_each(|(_, owner)| add(&owner.name, Node::S));
             kernel.described_by.iter().for_each(|domain| add(&domain.name, Node::InverseP));
-            kernel.known_by.iter().for_each(|domain| add(&domain.name, Node::InverseR));
+
             kernel.shadowed_by.values().flatten().for_each(|it| add(&it.name, Node::InverseS));
         }
         tree
@@ -134,7 +128,7 @@ impl View {
     fn domains(&self) -> impl Iterator<Item = &Domain> {
         let in_kernel = self.kernel.iter().flat_map(|kernel| {
             let lists = kernel.branches.values().chain(kernel.shadowed_by.values()).flatten();
-            lists.chain([&kernel.root]).chain(&kernel.described_by).chain(&kernel.known_by)
+            lists.chain([&kernel.root]).chain(&kernel.described_by)
         });
         let shadowed = self.description.iter().flat_map(|it| it.shadows.values().map(|it| &it.1));
         let summarised = self.summaries.iter().map(|summary| &summary.domain);
@@ -145,7 +139,7 @@ impl View {
     pub(super) fn has_address(&self, site: SiteId) -> bool {
         self.description.as_ref().is_some_and(|it| it.members.binary_search(&site).is_ok())
             || self.n_sets.iter().any(|n_set| n_set.binary_search(&site).is_ok())
-            || self.keepers.iter().chain(&self.readers).any(|known| known.1 == site)
+            || self.keepers.iter().any(|known| known.1 == site)
             || self.domains().any(|domain| domain.gateway.contains(&site))
             || self.allocations.iter().any(|(_, lead)| lead.addresses().any(|it| it == site))
     }
@@ -161,7 +155,6 @@ impl View {
             + domains.iter().map(|domain| 1 + domain.gateway.len()).sum::<usize>()
             + self.summaries.iter().map(|summary| summary.available.len()).sum::<usize>()
             + self.keepers.len()
-            + self.readers.len()
     }
 }
 

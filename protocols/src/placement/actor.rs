@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use backstay_actors::{Context, Duration, SiteId};
 
+use super::layout::Step;
 use super::message::{Access, Message, Report};
-use super::replica::Step;
 use super::spring::{self, Fragment, Options, Problem, Read, ReadStep, Snapshot, UNLIMITED_KB};
 use super::{FragmentId, PlacementSite};
 

@@ -1,61 +1,43 @@
-//! The protocol's guarantees as invariants, and its pane. They see every site, and share no logic
-//! with the protocol.
+//! The protocol's guarantees as invariants. They see every site, and share no logic with it.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use backstay_actors::history::Operation;
-use backstay_actors::{Cluster, Invariant, Pane, PaneRow, SiteId};
+use backstay_actors::{Cluster, Invariant, invariant};
 
+use super::log::Entry;
 use super::{Config, Database, FragmentId, Op, PlacementSite};
+use crate::invariants::{Verdict, at_end};
 
 type Sites<'a> = Cluster<'a, PlacementSite>;
-type Verdict = Result<(), String>;
+
+type Fragments = RangeInclusive<FragmentId>;
 
 pub(super) fn all(config: &Config) -> Vec<Box<dyn Invariant<PlacementSite>>> {
-    let check = |name, on_change, at_end| -> Box<dyn Invariant<_>> {
-        Box::new(Check { name, config: config.clone(), seen: BTreeMap::new(), on_change, at_end })
-    };
+    let copies = config.copies();
     vec![
-        check("one owner", Some(one_owner), one_owner),
-        check("enough copies", Some(enough_copies), enough_copies),
-        check("updates kept", None, updates_kept),
-        check("fresh reads", None, |_, sites| fresh_reads(sites.history())),
+        on_change("one owner", one_owner),
+        on_change("enough copies", move |sites, fragments| enough_copies(copies, sites, fragments)),
+        at_end("updates kept", move |sites| updates_kept(copies, sites)),
+        at_end("fresh reads", |sites| fresh_reads(sites.history())),
     ]
 }
 
-struct Check {
+fn on_change(
     name: &'static str,
-    config: Config,
-    /// Each site's count of changes when it was last looked at.
-    seen: BTreeMap<SiteId, u64>,
-    on_change: Option<fn(&Config, &Sites) -> Verdict>,
-    at_end: fn(&Config, &Sites) -> Verdict,
+    check: impl Fn(&Sites, Fragments) -> Verdict + 'static,
+) -> Box<dyn Invariant<PlacementSite>> {
+    invariant(name, move |sites: &Sites| {
+        let mut changed = sites.site(sites.changed()).into_iter().flat_map(|site| &site.changed);
+        changed.try_for_each(|fragments| check(sites, fragments.clone()))
+    })
 }
 
-impl Invariant<PlacementSite> for Check {
-    fn name(&self) -> &'static str {
-        self.name
-    }
-
-    fn check(&mut self, sites: &Sites) -> Verdict {
-        let Some(check) = self.on_change else { return Ok(()) };
-        let changes = sites.site(sites.changed()).map_or(u64::MAX, |site| site.changes);
-        if self.seen.insert(sites.changed(), changes) == Some(changes) {
-            Ok(())
-        } else {
-            check(&self.config, sites)
-        }
-    }
-
-    fn check_at_end(&mut self, sites: &Sites) -> Verdict {
-        (self.at_end)(&self.config, sites)
-    }
-}
-
-fn one_owner(_: &Config, sites: &Sites) -> Verdict {
+fn one_owner(sites: &Sites, fragments: Fragments) -> Verdict {
     let mut owners = BTreeMap::new();
     for (id, site) in sites.sites() {
-        for (fragment, _) in site.replicas.iter().filter(|(_, replica)| replica.leads(id)) {
+        for (fragment, _) in site.replicas.range(fragments.clone()).filter(|(_, it)| it.leads(id)) {
             if let Some(other) = owners.insert(fragment, id) {
                 return Err(format!("{other} and {id} both own {fragment:?}"));
             }
@@ -69,13 +51,14 @@ fn unseen(sites: &Sites) -> usize {
     sites.size() as usize - sites.sites().count()
 }
 
-fn enough_copies(config: &Config, sites: &Sites) -> Verdict {
-    let mut copies = vec![unseen(sites); config.fragments as usize];
-    sites.sites().flat_map(|(_, site)| site.replicas.keys()).for_each(|id| copies[id.index()] += 1);
-    match config.fragment_ids().zip(copies).find(|&(_, count)| count < config.copies()) {
-        Some((fragment, count)) => {
-            Err(format!("{fragment:?} has {count} of its {} copies", config.copies()))
-        }
+fn enough_copies(wanted: usize, sites: &Sites, fragments: Fragments) -> Verdict {
+    let first = fragments.start().index();
+    let mut copies = vec![unseen(sites); fragments.end().index() + 1 - first];
+    for (_, site) in sites.sites() {
+        site.replicas.range(fragments.clone()).for_each(|(id, _)| copies[id.index() - first] += 1);
+    }
+    match (fragments.start().0..).map(FragmentId).zip(copies).find(|&(_, count)| count < wanted) {
+        Some((fragment, count)) => Err(format!("{fragment:?} has {count} of its {wanted} copies")),
         None => Ok(()),
     }
 }
@@ -128,7 +111,7 @@ impl Replay {
 }
 
 /// Enough sites have each acknowledged update, and every copy is the replay of its updates.
-fn updates_kept(config: &Config, sites: &Sites) -> Verdict {
+fn updates_kept(wanted: usize, sites: &Sites) -> Verdict {
     for (fragment, updates) in acknowledged(sites.history())? {
         let Some((&version, last)) = updates.last_key_value() else { continue };
         let (replay, mut holders) = (Replay::new(Some(&updates)), unseen(sites));
@@ -142,13 +125,11 @@ fn updates_kept(config: &Config, sites: &Sites) -> Verdict {
                     table.version
                 ));
             }
-            let pending = replica
-                .pending()
-                .filter(|entry| matches!(entry, super::replica::Entry::Update(..)));
+            let pending = replica.pending().filter(|entry| matches!(entry, Entry::Update(..)));
             holders += usize::from(table.version + pending.count() as u64 >= version);
         }
-        if holders < config.copies() {
-            return Err(format!("{last} is on {holders} of {} sites", config.copies()));
+        if holders < wanted {
+            return Err(format!("{last} is on {holders} of {wanted} sites"));
         }
     }
     Ok(())
@@ -213,31 +194,6 @@ pub(crate) fn fresh_reads(history: &[Operation<Database>]) -> Verdict {
         }
     }
     Ok(())
-}
-
-/// A row for each fragment, with the sites that have it. Those on the move are marked.
-pub(super) fn replica_map(sites: &Sites) -> Option<Pane> {
-    const MOST_ROWS: usize = 200;
-
-    let fragments = sites.sites().next()?.1.config.fragment_ids();
-    let row = |fragment: FragmentId| {
-        let copies =
-            || sites.sites().filter_map(|(id, site)| Some((id, site.replicas.get(&fragment)?)));
-        let list = |wanted: fn(SiteId, &super::Replica) -> bool| {
-            let names =
-                copies().filter(|&(id, replica)| wanted(id, replica)).map(|(id, _)| id.to_string());
-            names.collect::<Vec<_>>().join(" ")
-        };
-        let cells = vec![
-            format!("{fragment:?}"),
-            list(|id, replica| replica.leads(id)),
-            list(|id, replica| !replica.leads(id) && replica.layout().holders.contains(&id)),
-            list(|id, replica| !replica.layout().holders.contains(&id)),
-        ];
-        PaneRow { cells, is_marked: copies().any(|(_, replica)| replica.is_migrating()) }
-    };
-    let columns = ["", "owner", "copies", "coming"].map(str::to_owned).to_vec();
-    Some(Pane { title: "Replicas", columns, rows: fragments.take(MOST_ROWS).map(row).collect() })
 }
 
 #[cfg(test)]

@@ -1,9 +1,13 @@
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
 use backstay_actors::{Duration, Problem, Setting, SiteId, require};
 use serde::{Deserialize, Serialize};
 
-use super::replica::Layout;
+use super::layout::Layout;
 use super::spring::MAX_JOIN_STEPS;
 use super::{FragmentId, Op};
+use crate::refusals::{key_limit, known_key, known_site, long_enough, nonzero, site_limit, within};
 
 const MOST_SITES: u32 = 256;
 const MOST_FRAGMENTS: u32 = 10_000;
@@ -71,75 +75,36 @@ impl Default for Config {
 impl Config {
     pub(super) fn fit(&mut self, setting: &Setting) -> Result<(), Problem> {
         let sites = setting.sites;
-        let a_site = format!("sites are numbered from 0 to {}", sites - 1);
-        require(
-            sites <= MOST_SITES,
-            "sites",
-            &format!("placement takes at most {MOST_SITES} sites"),
-            "use fewer",
-        )?;
-        let message = format!("placement takes at most {MOST_FRAGMENTS} fragments");
-        require(setting.keys <= MOST_FRAGMENTS, "workload.keys", &message, "use fewer")?;
+        site_limit("placement", sites, MOST_SITES)?;
+        key_limit("placement", "fragments", setting.keys, MOST_FRAGMENTS)?;
         let copies = *self.copies.get_or_insert(sites.min(2));
-        let message = format!("{sites} sites cannot keep {copies} copies");
-        require(
-            (1..=sites).contains(&copies),
-            "config.copies",
-            &message,
-            &format!("write 1 to {sites}"),
-        )?;
-        require(self.actor < sites, "config.actor", "there is no such site", &a_site)?;
+        within("config.copies", copies, 1..=sites)?;
+        known_site("config.actor", self.actor, sites)?;
         for (position, holders) in self.initial.iter().enumerate() {
             let path = format!("config.initial[{position}]");
-            require(
-                holders.iter().all(|&site| site < sites),
-                &path,
-                "there is no such site",
-                &a_site,
-            )?;
-            let distinct = holders.iter().collect::<std::collections::BTreeSet<_>>().len();
+            holders.iter().try_for_each(|&site| known_site(&path, site, sites))?;
+            let distinct = BTreeSet::from_iter(holders).len();
             require(distinct == holders.len(), &path, "a site is listed twice", "list it once")?;
             let message = format!("these are fewer than the {copies} copies to keep");
             require(distinct >= copies as usize, &path, &message, "add a site, or lower `copies`")?;
         }
-        let amounts = [
-            ("size_kb", self.size_kb, 1e9),
-            ("read_kb", self.read_kb, 1e9),
-            ("update_kb", self.update_kb, 1e9),
-            ("friction", self.friction, 1e6),
-            ("effort", self.effort, 100.0),
-        ];
-        for (field, value, most) in amounts {
-            let hint = format!("write a number from 0 to {most}");
-            require(
-                (0.0..=most).contains(&value),
-                &format!("config.{field}"),
-                "this is out of range",
-                &hint,
-            )?;
-        }
+        within("config.size_kb", self.size_kb, 0.0..=1e9)?;
+        within("config.read_kb", self.read_kb, 0.0..=1e9)?;
+        within("config.update_kb", self.update_kb, 0.0..=1e9)?;
+        within("config.friction", self.friction, 0.0..=1e6)?;
+        within("config.effort", self.effort, 0.0..=100.0)?;
+        nonzero("config.tick", self.tick, "repairs would follow without a pause")?;
         let tick = *self.tick.get_or_insert(setting.round_trip.max(SHORTEST_USUAL_TICK));
-        require(!tick.is_zero(), "config.tick", "this time cannot be zero", "leave it out")?;
-        let is_long_enough = self.period.is_none_or(|period| period >= tick * SHORTEST_PERIOD);
-        let hint = format!("make it at least {}", tick * SHORTEST_PERIOD);
-        require(
-            is_long_enough,
-            "config.period",
-            "reports could not reach the actor within this",
-            &hint,
-        )?;
+        if let Some(period) = self.period {
+            let harm = "reports could not reach the actor within it";
+            long_enough("config.period", period, tick * SHORTEST_PERIOD, harm)?;
+        }
         self.fragments = setting.keys;
         Ok(())
     }
 
     pub(super) fn admits(&self, op: &Op) -> Result<(), Problem> {
-        let hint = format!("fragments are numbered from 0 to {}", self.fragments - 1);
-        require(
-            op.fragments().iter().all(|id| id.0 < self.fragments),
-            "",
-            "there is no such fragment",
-            &hint,
-        )?;
+        op.fragments().iter().try_for_each(|id| known_key("", "fragment", id.0, self.fragments))?;
         let is_joinable = (1..=MAX_JOIN_STEPS).contains(&op.fragments().len());
         require(
             is_joinable,
@@ -159,6 +124,10 @@ impl Config {
 
     pub(super) fn ticks_in_period(&self) -> u64 {
         self.period.map_or(USUAL_PERIOD.into(), |period| period.as_nanos() / self.tick().as_nanos())
+    }
+
+    pub(super) fn all_fragments(&self) -> RangeInclusive<FragmentId> {
+        FragmentId(0)..=FragmentId(self.fragments - 1)
     }
 
     pub(super) fn fragment_ids(&self) -> impl Iterator<Item = FragmentId> + use<> {

@@ -5,12 +5,12 @@ use std::fmt;
 use backstay_actors::{Duration, RequestId, SiteId, Time};
 use serde::{Deserialize, Serialize};
 
-use super::replica::{Contents, Entry, Layout, Step};
+use super::layout::{Layout, Step};
+use super::log::{Contents, Entry};
 use super::{Answer, FragmentId};
 
 /// A message between sites.
 #[derive(Clone, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub enum Message {
     /// A selection or a join, on its way to its next fragment.
     Query(Box<Query>),

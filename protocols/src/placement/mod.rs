@@ -30,16 +30,19 @@
 mod actor;
 mod checks;
 mod config;
+mod layout;
+mod log;
 mod message;
+mod pane;
 mod replica;
 mod replication;
 mod routing;
 mod service;
 pub mod spring;
 mod storage;
-mod workload;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 use backstay_actors::{
     Check, Cluster, Context, Duration, Invariant, Pane, Problem, RequestId, Setting, Site, SiteId,
@@ -48,14 +51,15 @@ use backstay_actors::{
 
 pub(crate) use checks::fresh_reads;
 pub use config::Config;
-pub use message::{Message, Timer};
-pub use service::{Answer, Database, FragmentId, Op};
-pub use storage::Record;
-pub use workload::{Mix, Shift};
+pub(crate) use message::{Message, Timer};
+pub use service::{Answer, Database, FragmentId, Mix, Op, Shift};
+pub(crate) use storage::Record;
 
+use crate::compaction::Compaction;
 use actor::Actor;
+use layout::Layout;
 use message::{Access, Report};
-use replica::{Layout, Replica};
+use replica::Replica;
 use routing::Peer;
 
 /// A site that holds fragments. One of them also runs the placement actor.
@@ -72,10 +76,13 @@ pub struct PlacementSite {
     accesses: BTreeMap<Access, u32>,
     actor: Option<Actor>,
     ticks: u64,
-    /// Records written since the disk was compacted.
-    records: usize,
-    /// Counts changes in what it holds and owns, so that the invariants need look only then.
-    changes: u64,
+    compaction: Compaction,
+    /// Roughly how many items the last compaction wrote.
+    items: usize,
+    /// The replicas that are on the move.
+    migrating: BTreeSet<FragmentId>,
+    /// Where the last handler changed what it holds and owns. The invariants need look no further.
+    changed: Vec<RangeInclusive<FragmentId>>,
     gate: WriteAhead<Self>,
 }
 
@@ -121,8 +128,10 @@ impl Site for PlacementSite {
             accesses: BTreeMap::new(),
             actor: (cx.id().0 == config.actor).then(|| Actor::new(cx.site_count())),
             ticks: 0,
-            records: disk.len(),
-            changes: 0,
+            compaction: Compaction::new(disk.len()),
+            items: 0,
+            migrating: BTreeSet::new(),
+            changed: Vec::new(),
             gate: WriteAhead::new(disk, Timer::Synced),
         };
         site.restore(disk, cx);
@@ -132,11 +141,13 @@ impl Site for PlacementSite {
     }
 
     fn on_request(&mut self, id: RequestId, op: Op, cx: &mut Context<Self>) {
+        self.changed.clear();
         self.accept(id, op, cx);
         self.gate.guard(cx);
     }
 
     fn on_message(&mut self, from: SiteId, message: Message, cx: &mut Context<Self>) {
+        self.changed.clear();
         self.peers[from.index()].asked_at = None;
         match message {
             Message::Query(query) => self.route_query(*query, cx),
@@ -166,6 +177,7 @@ impl Site for PlacementSite {
     }
 
     fn on_timer(&mut self, timer: Timer, cx: &mut Context<Self>) {
+        self.changed.clear();
         match timer {
             Timer::Synced => return self.gate.synced(cx),
             Timer::Tick => self.tick(cx),
@@ -174,7 +186,7 @@ impl Site for PlacementSite {
     }
 
     fn role(&self) -> &'static str {
-        let mut migrating = self.replicas.values().filter(|replica| replica.is_migrating());
+        let mut migrating = self.migrating.iter().map(|fragment| &self.replicas[fragment]);
         match migrating.clone().any(|replica| replica.layout().owner == self.id) {
             true => "source",
             false if migrating.any(|replica| replica.is_moving_to(self.id)) => "target",
@@ -196,7 +208,7 @@ impl Site for PlacementSite {
     }
 
     fn pane(cluster: &Cluster<Self>) -> Option<Pane> {
-        checks::replica_map(cluster)
+        pane::replica_map(cluster)
     }
 
     fn is_idle(&self) -> bool {
@@ -266,6 +278,14 @@ impl PlacementSite {
             layouts: owned.map(|(&id, replica)| (id, replica.layout().clone())).collect(),
         };
         cx.send(SiteId(self.config.actor), Message::Report(Box::new(report)));
+    }
+
+    fn note_change(&mut self, fragment: FragmentId) {
+        self.changed.push(fragment..=fragment);
+        match self.replicas.get(&fragment).is_some_and(Replica::is_migrating) {
+            true => self.migrating.insert(fragment),
+            false => self.migrating.remove(&fragment),
+        };
     }
 
     fn learn(&mut self, fragment: FragmentId, layout: Layout) {

@@ -1,60 +1,17 @@
 //! One site's copy of one fragment: its log, and what the committed part of that has built.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::fmt;
 
 use backstay_actors::{RequestId, Session, SiteId};
-use serde::{Deserialize, Serialize};
 
-use super::routing::Waiting;
-use super::service::{Answer, Table};
+use super::layout::{Layout, Step};
+use super::log::{Contents, Entry};
+use super::message::{Query, Update};
+use super::service::Table;
+use crate::sessions::Replies;
 
 /// How many committed entries stay, for a new copy to catch up from.
 const KEPT: usize = 4_096;
-
-/// Who has a fragment.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Layout {
-    /// The index of the entry that made it so.
-    pub(super) index: u64,
-    pub(super) owner: SiteId,
-    /// In order, the owner among them. An entry commits once all of these have it.
-    pub(super) holders: Vec<SiteId>,
-    /// A site that is being sent a copy.
-    pub(super) invited: Option<SiteId>,
-}
-
-/// A change to a layout.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Step {
-    /// The site is to be sent a copy.
-    Invite(SiteId),
-    /// It has one, and becomes a holder.
-    Admit(SiteId),
-    /// A holder becomes the owner.
-    HandOver(SiteId),
-    /// A holder drops its copy.
-    Evict(SiteId),
-}
-
-/// An entry of a fragment's log.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub enum Entry {
-    /// A request to add an amount to a row.
-    Update(RequestId, u32, i64),
-    /// A change to the layout.
-    Step(Step),
-}
-
-/// The result of a fragment's log up to `commit`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Contents {
-    pub(super) commit: u64,
-    pub(super) layout: Layout,
-    pub(super) table: Table,
-    /// Each session's last update here, and its answer.
-    pub(super) sessions: BTreeMap<Session, (u32, Answer)>,
-}
 
 pub(super) struct Replica {
     pub(super) contents: Contents,
@@ -81,22 +38,20 @@ pub(super) struct Follower {
     pub(super) ticks_waited: u32,
 }
 
-impl Layout {
-    pub(super) fn owner_first(&self) -> Vec<SiteId> {
-        let others = self.holders.iter().copied().filter(|&holder| holder != self.owner);
-        std::iter::once(self.owner).chain(others).collect()
-    }
+/// A request that waits at a replica.
+pub(super) enum Waiting {
+    /// It may read as soon as the index commits.
+    Read(Query),
+    /// It is routed again then.
+    Query(Query),
+    Update(Update),
+}
 
-    pub(super) fn take(&mut self, step: Step, index: u64) {
-        self.index = index;
-        match step {
-            Step::Invite(site) => self.invited = Some(site),
-            Step::Admit(site) => {
-                self.invited = None;
-                self.holders.insert(self.holders.partition_point(|&other| other < site), site);
-            }
-            Step::HandOver(site) => self.owner = site,
-            Step::Evict(site) => self.holders.retain(|&holder| holder != site),
+impl Waiting {
+    pub(super) fn id(&self) -> RequestId {
+        match self {
+            Self::Read(query) | Self::Query(query) => query.id,
+            Self::Update(update) => update.id,
         }
     }
 }
@@ -107,7 +62,7 @@ impl Replica {
             commit: 0,
             layout,
             table: Table::default(),
-            sessions: BTreeMap::new(),
+            sessions: Replies::default(),
         })
     }
 
@@ -172,9 +127,7 @@ impl Replica {
         contents.commit += 1;
         match entry {
             Entry::Update(id, row, amount) => {
-                contents
-                    .sessions
-                    .insert(id.session, (id.sequence, contents.table.update(row, amount)));
+                contents.sessions.record(id, contents.table.update(row, amount));
             }
             Entry::Step(step) => {
                 self.pending_steps -= 1;
@@ -186,12 +139,5 @@ impl Replica {
         self.log.drain(..forgotten);
         self.base += forgotten as u64;
         Some(entry)
-    }
-}
-
-impl fmt::Debug for Layout {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.owner_first().fmt(f)?;
-        self.invited.map_or(Ok(()), |site| write!(f, " + {site}"))
     }
 }

@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 
 use backstay_actors::{Context, SiteId};
 
+use super::layout::Step;
+use super::log::{Contents, Entry};
 use super::message::{Append, Message};
-use super::replica::{Contents, Entry, Follower, Replica, Step};
+use super::replica::{Follower, Replica};
+use super::storage::Record;
 use super::{FragmentId, PlacementSite};
 
 /// A round trip can span two ticks.
@@ -81,7 +84,8 @@ impl PlacementSite {
                 let informed =
                     replica.followers.keys().filter(|&&site| acknowledged(site) > commit);
                 notices.extend(informed.map(|&site| (site, commit + 1)));
-                self.apply_next(fragment, true, cx);
+                self.apply_next(fragment);
+                next.inspect(|&entry| self.announce(fragment, entry, cx));
                 continue;
             }
             let is_copied = |&site: &SiteId| {
@@ -163,71 +167,60 @@ impl PlacementSite {
 
     /// Applies the log up to an index that another site knows to be committed.
     pub(super) fn commit(&mut self, fragment: FragmentId, index: u64, cx: &mut Context<Self>) {
-        self.apply_to(fragment, index, cx);
+        self.apply_to(fragment, index);
         self.drive(fragment, cx);
     }
 
-    fn apply_to(&mut self, fragment: FragmentId, index: u64, cx: &mut Context<Self>) {
+    fn apply_to(&mut self, fragment: FragmentId, index: u64) {
         while self
             .replicas
             .get(&fragment)
             .is_some_and(|it| it.contents.commit < index.min(it.end()))
         {
-            self.apply_next(fragment, false, cx);
+            self.apply_next(fragment);
         }
     }
 
-    /// The owner, which is first to know of a commit, `announces` it.
-    fn apply_next(&mut self, fragment: FragmentId, announces: bool, cx: &mut Context<Self>) {
+    fn apply_next(&mut self, fragment: FragmentId) {
         let Some(replica) = self.replicas.get_mut(&fragment) else { return };
-        match replica.commit_next() {
-            Some(Entry::Update(id, ..)) if announces => {
-                cx.reply(id, replica.contents.sessions[&id.session].1.clone())
-            }
-            Some(Entry::Step(step)) => {
-                let layout = replica.layout().clone();
-                replica.followers.retain(|_, _| layout.owner == self.id);
-                self.changes += 1;
-                if announces {
-                    match step {
-                        Step::Invite(site) => {
-                            cx.note(format_args!("copies {fragment:?} to {site}"))
-                        }
-                        Step::Admit(site) => {
-                            cx.sometimes("a copy is admitted");
-                            cx.note(format_args!("admits {site} as a holder of {fragment:?}"));
-                        }
-                        Step::HandOver(site) => {
-                            cx.sometimes("ownership is handed over");
-                            cx.note(format_args!("hands {fragment:?} over to {site}"));
-                        }
-                        Step::Evict(_) => {}
-                    }
-                    let moved = Message::Moved(fragment, layout.clone());
-                    (0..cx.site_count()).for_each(|site| cx.send(SiteId(site), moved.clone()));
-                }
-                self.learn(fragment, layout);
-            }
-            _ => {}
+        if let Some(Entry::Step(_)) = replica.commit_next() {
+            let layout = replica.layout().clone();
+            replica.followers.retain(|_, _| layout.owner == self.id);
+            self.learn(fragment, layout);
+            self.note_change(fragment);
         }
     }
 
-    fn wake(&mut self, fragment: FragmentId, cx: &mut Context<Self>) {
-        let Some(replica) = self.replicas.get_mut(&fragment).filter(|it| !it.waiting.is_empty())
-        else {
-            return;
-        };
-        let commit = replica.contents.commit;
-        let due = replica.waiting.extract_if(.., |_, (index, _)| *index <= commit);
-        let due = due.map(|(_, (_, request))| request).collect();
-        self.resume(due, true, cx);
+    /// The owner, which is first to know that an entry has committed, says so.
+    fn announce(&self, fragment: FragmentId, entry: Entry, cx: &mut Context<Self>) {
+        let Contents { layout, sessions, .. } = &self.replicas[&fragment].contents;
+        match entry {
+            Entry::Update(id, ..) => {
+                return sessions.response(id).into_iter().for_each(|it| cx.reply(id, it.clone()));
+            }
+            Entry::Step(Step::Invite(site)) => {
+                cx.note(format_args!("copies {fragment:?} to {site}"))
+            }
+            Entry::Step(Step::Admit(site)) => {
+                cx.sometimes("a copy is admitted");
+                cx.note(format_args!("admits {site} as a holder of {fragment:?}"));
+            }
+            Entry::Step(Step::HandOver(site)) => {
+                cx.sometimes("ownership is handed over");
+                cx.note(format_args!("hands {fragment:?} over to {site}"));
+            }
+            Entry::Step(Step::Evict(_)) => {}
+        }
+        for site in (0..cx.site_count()).map(SiteId) {
+            cx.send(site, Message::Moved(fragment, layout.clone()));
+        }
     }
 
     pub(super) fn on_append(&mut self, from: SiteId, append: Append, cx: &mut Context<Self>) {
         let Append { fragment, after, entries, commit, .. } = append;
         for (index, entry) in (after + 1..).zip(entries) {
             // Committing first keeps a hand-over from ever having entries pending behind it.
-            self.apply_to(fragment, commit, cx);
+            self.apply_to(fragment, commit);
             match (self.replicas.get(&fragment).map(Replica::end), entry) {
                 (end, _) if end != Some(index - 1) => {}
                 (_, Entry::Step(step @ Step::Evict(site))) if site == self.id => {
@@ -247,8 +240,8 @@ impl PlacementSite {
         layout.take(step, index);
         cx.sometimes("a copy is dropped");
         cx.note(format_args!("drops {fragment:?}"));
-        self.record_eviction(fragment, layout, cx);
-        self.resume(replica.waiting.into_values().map(|(_, request)| request).collect(), false, cx);
+        self.write(Record::Evicted(fragment, layout), cx);
+        replica.waiting.into_values().for_each(|(_, request)| self.route_again(request, cx));
     }
 
     pub(super) fn on_copy(
@@ -259,7 +252,7 @@ impl PlacementSite {
         cx: &mut Context<Self>,
     ) {
         if contents.commit > self.extent(fragment).0 {
-            self.record_copy(fragment, contents, cx);
+            self.write(Record::Copied(fragment, Box::new(contents)), cx);
         }
         self.acknowledge(from, fragment, None, cx);
     }

@@ -2,9 +2,11 @@
 
 use backstay_actors::{Context, Duration, RequestId, SiteId};
 
+use super::log::Entry;
 use super::message::{Access, Message, Query, Update};
-use super::replica::Entry;
+use super::replica::Waiting;
 use super::{FragmentId, Op, PlacementSite};
+use crate::sessions::Recall;
 
 /// Stale layouts could send a request in a circle. Its client asks again.
 const MOST_HOPS: u32 = 8;
@@ -18,15 +20,6 @@ pub(super) struct Peer {
     pub(super) asked_at: Option<u64>,
 }
 
-/// A request that waits at a replica.
-pub(super) enum Waiting {
-    /// It may read as soon as the index commits.
-    Read(Query),
-    /// It is routed again then.
-    Query(Query),
-    Update(Update),
-}
-
 impl Peer {
     /// Queues only ever add to a round trip, so a shorter one counts for more than a longer.
     pub(super) fn measure(&mut self, sample: Duration) {
@@ -35,15 +28,6 @@ impl Peer {
             true => known - (known - sample) / 2,
             false => known + (sample - known).min(known) / 16,
         });
-    }
-}
-
-impl Waiting {
-    fn id(&self) -> RequestId {
-        match self {
-            Self::Read(query) | Self::Query(query) => query.id,
-            Self::Update(update) => update.id,
-        }
     }
 }
 
@@ -140,16 +124,18 @@ impl PlacementSite {
         let owner = self.layouts[fragment.index()].owner;
         match self.replicas.get(&fragment) {
             Some(replica) if replica.leads(self.id) => {
-                let is_this_or_later =
-                    |other: RequestId| other.session == id.session && other.sequence >= id.sequence;
-                match replica.contents.sessions.get(&id.session) {
-                    Some((sequence, answer)) if *sequence == id.sequence => {
+                let covers = |entry| {
+                    matches!(entry, Entry::Update(other, ..)
+                        if other.session == id.session && other.sequence >= id.sequence)
+                };
+                match replica.contents.sessions.recall(id) {
+                    Recall::Latest(answer) => {
                         cx.sometimes("a retry is answered from the session table");
                         cx.reply(id, answer.clone());
                     }
-                    Some((sequence, _)) if *sequence > id.sequence => {}
-                    _ if replica.pending().any(|entry| matches!(entry, Entry::Update(other, ..) if is_this_or_later(other))) => {}
-                    _ => self.sequence(fragment, Entry::Update(id, row, amount), cx),
+                    Recall::Outrun => {}
+                    Recall::New if replica.pending().any(covers) => {}
+                    Recall::New => self.sequence(fragment, Entry::Update(id, row, amount), cx),
                 }
             }
             Some(replica)
@@ -181,19 +167,23 @@ impl PlacementSite {
         }
     }
 
-    /// Goes on with requests that have waited. `is_still_here` is false if their replica has gone.
-    pub(super) fn resume(
-        &mut self,
-        requests: Vec<Waiting>,
-        is_still_here: bool,
-        cx: &mut Context<Self>,
-    ) {
-        for request in requests {
+    /// Goes on with the requests whose index has committed.
+    pub(super) fn wake(&mut self, fragment: FragmentId, cx: &mut Context<Self>) {
+        let Some(replica) = self.replicas.get_mut(&fragment) else { return };
+        let commit = replica.contents.commit;
+        let due = Vec::from_iter(replica.waiting.extract_if(.., |_, (index, _)| *index <= commit));
+        for (_, (_, request)) in due {
             match request {
-                Waiting::Read(query) if is_still_here => self.read(query, cx),
-                Waiting::Read(query) | Waiting::Query(query) => self.route_query(query, cx),
-                Waiting::Update(update) => self.route_update(update, cx),
+                Waiting::Read(query) => self.read(query, cx),
+                other => self.route_again(other, cx),
             }
+        }
+    }
+
+    pub(super) fn route_again(&mut self, request: Waiting, cx: &mut Context<Self>) {
+        match request {
+            Waiting::Read(query) | Waiting::Query(query) => self.route_query(query, cx),
+            Waiting::Update(update) => self.route_update(update, cx),
         }
     }
 }

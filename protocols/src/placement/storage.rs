@@ -3,14 +3,13 @@
 use backstay_actors::Context;
 use serde::{Deserialize, Serialize};
 
-use super::replica::{Contents, Entry, Layout, Replica};
+use super::layout::Layout;
+use super::log::{Contents, Entry};
+use super::replica::Replica;
 use super::{FragmentId, PlacementSite};
-
-const FEWEST_BEFORE_COMPACTING: usize = 64;
 
 /// A record on a site's disk.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub enum Record {
     /// A fragment's log grew by one entry, when it was committed up to `commit`.
     Appended { fragment: FragmentId, commit: u64, entry: Entry },
@@ -23,6 +22,8 @@ pub enum Record {
 impl PlacementSite {
     pub(super) fn restore(&mut self, disk: &[Record], cx: &mut Context<Self>) {
         disk.iter().cloned().for_each(|record| self.replay(record));
+        self.migrating.clear();
+        self.changed = vec![self.config.all_fragments()];
         for (&fragment, replica) in &mut self.replicas {
             replica.restarted_at = replica.end();
             let known = &mut self.layouts[fragment.index()];
@@ -30,6 +31,7 @@ impl PlacementSite {
                 *known = replica.layout().clone();
             }
             if replica.is_migrating() {
+                self.migrating.insert(fragment);
                 cx.sometimes("a site restarts in the middle of a migration");
             }
         }
@@ -41,19 +43,21 @@ impl PlacementSite {
                 let Some(replica) = self.replicas.get_mut(&fragment) else { return };
                 while replica.contents.commit < commit && replica.commit_next().is_some() {}
                 replica.push(entry);
-                self.changes += u64::from(matches!(entry, Entry::Step(_)));
+                if let Entry::Step(_) = entry {
+                    self.note_change(fragment);
+                }
             }
             Record::Copied(fragment, contents) => {
                 self.learn(fragment, contents.layout.clone());
                 self.evictions.remove(&fragment);
                 self.replicas.insert(fragment, Replica::new(*contents));
-                self.changes += 1;
+                self.note_change(fragment);
             }
             Record::Evicted(fragment, layout) => {
                 self.replicas.remove(&fragment);
                 self.evictions.insert(fragment, layout.index);
                 self.learn(fragment, layout);
-                self.changes += 1;
+                self.note_change(fragment);
             }
         }
     }
@@ -63,31 +67,13 @@ impl PlacementSite {
         self.write(Record::Appended { fragment, commit, entry }, cx);
     }
 
-    pub(super) fn record_copy(
-        &mut self,
-        fragment: FragmentId,
-        contents: Contents,
-        cx: &mut Context<Self>,
-    ) {
-        self.write(Record::Copied(fragment, Box::new(contents)), cx);
-    }
-
-    pub(super) fn record_eviction(
-        &mut self,
-        fragment: FragmentId,
-        layout: Layout,
-        cx: &mut Context<Self>,
-    ) {
-        self.write(Record::Evicted(fragment, layout), cx);
-    }
-
     /// Every change goes through the code that replays it, so a restart cannot differ.
-    fn write(&mut self, record: Record, cx: &mut Context<Self>) {
+    pub(super) fn write(&mut self, record: Record, cx: &mut Context<Self>) {
         cx.write(record.clone());
         self.replay(record);
-        self.records += 1;
-        let live = self.replicas.len() + self.evictions.len();
-        if self.records > FEWEST_BEFORE_COMPACTING + 4 * live {
+        self.compaction.count_record();
+        if self.compaction.begin_if_due(self.items.max(self.replicas.len() + self.evictions.len()))
+        {
             self.compact(cx);
         }
     }
@@ -110,7 +96,11 @@ impl PlacementSite {
                 entry,
             }));
         }
-        self.records = 0;
+        let items = self
+            .replicas
+            .values()
+            .map(|it| 1 + it.contents.table.rows.len() + it.contents.sessions.len());
+        self.items = records.len() + items.sum::<usize>();
         cx.sometimes("the disk is compacted");
         cx.compact(records);
     }

@@ -1,6 +1,8 @@
 use backstay_actors::{Duration, Problem, Setting, require};
 use serde::{Deserialize, Serialize};
 
+use crate::refusals::{long_enough, site_limit};
+
 const MOST_SITES: u32 = 1000;
 
 /// The scenario's `config:` for `primary-backup`. Every default is the safe choice.
@@ -98,14 +100,12 @@ impl Default for Config {
 
 impl Config {
     pub(super) fn fit(&mut self, setting: &Setting) -> Result<(), Problem> {
-        let message = format!("primary-backup takes at most {MOST_SITES} sites");
-        require(setting.sites <= MOST_SITES, "sites", &message, "use fewer")?;
+        site_limit("primary-backup", setting.sites, MOST_SITES)?;
         let has_pause = self.sync != Syncing::Every(Duration::ZERO);
         require(has_pause, "config.sync", "syncs would follow without a pause", "use `BeforeAck`")?;
         let timeout = *self.timeout.get_or_insert(setting.round_trip * 6);
-        let hint = format!("make it at least {}", setting.round_trip);
-        let message = "an election would be given up before its votes could arrive";
-        require(timeout >= setting.round_trip, "config.timeout", message, &hint)
+        let harm = "an election would be given up before its votes could arrive";
+        long_enough("config.timeout", timeout, setting.round_trip, harm)
     }
 
     pub(super) fn timeout(&self) -> Duration {

@@ -1,18 +1,27 @@
 //! Choosing a primary. Sites wait in the order of the scenario's list, so the first that can win does.
 
+use std::collections::BTreeSet;
+
 use backstay_actors::random::between;
 use backstay_actors::{Context, Duration, Service, SiteId};
 use rand::RngExt;
 
 use super::log::Reign;
-use super::shipping::Backup;
-use super::{Message, PrimaryBackup, Promote, Record, Role, Timer, marks};
+use super::message::{Ballot, Message, Record, Timer};
+use super::shipping::Lead;
+use super::{PrimaryBackup, Promote, Role, marks};
+
+/// A timeout has turns for at most this many sites. In shorter turns, many would stand at once and
+/// split the vote. The sites after these share turns, twice as many in each further timeout.
+const TURNS: u32 = 8;
 
 impl<V: Service> PrimaryBackup<V> {
     pub(super) fn await_primary(&self, cx: &mut Context<Self>) {
         let (timeout, rank) = (self.config.timeout(), cx.id().0);
-        let slot = timeout / cx.site_count();
-        let wait = timeout + slot * rank + between(cx.random(), Duration::ZERO, slot / 2);
+        let slot = timeout / cx.site_count().min(TURNS);
+        let doublings = (rank / TURNS).max(1).ilog2();
+        let turn = doublings * TURNS + (rank >> doublings);
+        let wait = timeout + slot * turn + between(cx.random(), Duration::ZERO, slot / 2);
         cx.set_timer(Timer::Election, wait);
     }
 
@@ -23,24 +32,28 @@ impl<V: Service> PrimaryBackup<V> {
     }
 
     pub(super) fn step_down(&mut self, cx: &mut Context<Self>) {
-        if let Role::Primary { .. } = std::mem::replace(&mut self.role, Role::Backup(None)) {
+        if let Role::Primary(_) = std::mem::replace(&mut self.role, Role::Backup(None)) {
             cx.sometimes(marks::DEPOSED);
             self.await_primary(cx);
         }
     }
 
-    pub(super) fn canvass(&mut self, is_trial: bool, cx: &mut Context<Self>) {
+    pub(super) fn stand(&mut self, cx: &mut Context<Self>) {
+        self.canvass(if self.config.trial_vote { Ballot::Trial } else { Ballot::Real }, cx);
+    }
+
+    fn canvass(&mut self, ballot: Ballot, cx: &mut Context<Self>) {
         self.await_primary(cx);
         if self.config.promote == Promote::Nobody && cx.id() != SiteId(0) {
             return;
         }
         let epoch = self.epoch + 1;
-        if !is_trial {
+        if ballot == Ballot::Real {
             self.enter(epoch, Some(cx.id()), cx);
         }
-        self.role = Role::Candidate { is_trial, voters: Vec::new() };
-        cx.broadcast(Message::Canvass { epoch, newness: self.log.newness(), is_trial });
-        self.on_vote(cx.id(), epoch, is_trial, cx);
+        self.role = Role::Candidate(ballot, BTreeSet::new());
+        cx.broadcast(Message::Canvass { epoch, newness: self.log.newness(), ballot });
+        self.on_vote(cx.id(), epoch, ballot, cx);
     }
 
     pub(super) fn on_canvass(
@@ -48,21 +61,21 @@ impl<V: Service> PrimaryBackup<V> {
         from: SiteId,
         epoch: u32,
         newness: (u32, usize),
-        is_trial: bool,
+        ballot: Ballot,
         cx: &mut Context<Self>,
     ) {
         let is_fit = self.config.promote == Promote::First || newness >= self.log.newness();
         if !is_fit {
             cx.sometimes(marks::STALE_CANDIDATE);
         }
-        if is_trial {
+        if ballot == Ballot::Trial {
             let is_led = match self.role {
-                Role::Primary { .. } => true,
+                Role::Primary(_) => true,
                 Role::Backup(Some((_, heard))) => cx.monotonic() - heard < self.config.timeout(),
                 _ => false,
             };
             if is_fit && !is_led && epoch > self.epoch {
-                cx.send(from, Message::Vote { epoch, is_trial });
+                cx.send(from, Message::Vote { epoch, ballot });
             } else if epoch <= self.epoch {
                 cx.send(from, Message::Outdated { epoch: self.epoch });
             }
@@ -74,7 +87,7 @@ impl<V: Service> PrimaryBackup<V> {
         if is_fit && epoch == self.epoch && self.voted.is_none_or(|voted| voted == from) {
             self.enter(epoch, Some(from), cx);
             self.await_primary(cx);
-            cx.send(from, Message::Vote { epoch, is_trial });
+            cx.send(from, Message::Vote { epoch, ballot });
         }
     }
 
@@ -82,27 +95,25 @@ impl<V: Service> PrimaryBackup<V> {
         &mut self,
         from: SiteId,
         epoch: u32,
-        was_trial: bool,
+        ballot: Ballot,
         cx: &mut Context<Self>,
     ) {
-        let Role::Candidate { is_trial, voters } = &mut self.role else { return };
-        if (*is_trial, self.epoch + u32::from(*is_trial)) != (was_trial, epoch)
-            || voters.contains(&from)
+        let Role::Candidate(held, voters) = &mut self.role else { return };
+        let sought = self.epoch + u32::from(*held == Ballot::Trial);
+        if (*held, sought) == (ballot, epoch)
+            && voters.insert(from)
+            && voters.len() > cx.site_count() as usize / 2
         {
-            return;
-        }
-        voters.push(from);
-        match voters.len() > cx.site_count() as usize / 2 {
-            true if was_trial => self.canvass(false, cx),
-            true => self.lead(cx),
-            false => {}
+            match ballot {
+                Ballot::Trial => self.canvass(Ballot::Real, cx),
+                Ballot::Real => self.lead(cx),
+            }
         }
     }
 
     pub(super) fn lead(&mut self, cx: &mut Context<Self>) {
         let reign = Reign { epoch: self.epoch, tag: cx.random().random() };
-        let backup = Backup { sent: self.log.entries.len(), matched: 0, heard: cx.monotonic() };
-        self.role = Role::Primary { reign, backups: vec![backup; cx.site_count() as usize] };
+        self.role = Role::Primary(Lead::new(reign, &self.log, cx.site_count(), cx.monotonic()));
         self.write_durably(Record::Led(self.epoch), cx);
         cx.cancel_timer(Timer::Election);
         cx.set_timer(Timer::Heartbeat, self.heartbeat());

@@ -42,9 +42,9 @@ impl<V: Service> Log<V> {
         (self.entries.last().map_or(0, |entry| entry.0.epoch), self.entries.len())
     }
 
-    pub(super) fn has_pending(&self, id: RequestId) -> bool {
-        let mut pending = self.entries[self.applied..].iter().rev();
-        pending.any(|entry| entry.1.as_ref().is_some_and(|request| request.0 == id))
+    /// The requests that are not yet applied.
+    pub(super) fn pending(&self) -> impl DoubleEndedIterator<Item = RequestId> {
+        self.entries[self.applied..].iter().filter_map(|entry| Some(entry.1.as_ref()?.0))
     }
 
     /// Only an unsafe setting ever removes what was applied. The service is then built again.
@@ -66,7 +66,7 @@ impl<V: Service> Log<V> {
             {
                 let response = self.service.apply(request);
                 answer(*id, request, &response);
-                self.sessions.record(*id, response);
+                self.sessions.record_in_order(*id, response);
             }
             self.applied += 1;
         }

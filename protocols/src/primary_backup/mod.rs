@@ -14,20 +14,22 @@
 mod config;
 mod election;
 mod log;
+mod message;
 mod shipping;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use backstay_actors::kv::Store;
 use backstay_actors::{
     Check, Cluster, Context, Duration, Invariant, Problem, RequestId, Service, Setting, Site,
     SiteId, Time, WriteAhead, invariant,
 };
-use serde::{Deserialize, Serialize};
 
 pub use config::{Ack, Config, Promote, Reads, Restart, Syncing};
-pub use log::{Entry, Reign};
-pub use shipping::Batch;
+
+use log::Reign;
+use message::{Ballot, Batch, Message, Record, Timer};
+use shipping::Lead;
 
 mod marks {
     pub(super) const DEPOSED: &str = "a primary steps down";
@@ -54,61 +56,8 @@ pub struct PrimaryBackup<V: Service = Store> {
 enum Role {
     /// Its primary, and when it last heard from that.
     Backup(Option<(SiteId, Time)>),
-    Candidate {
-        is_trial: bool,
-        voters: Vec<SiteId>,
-    },
-    Primary {
-        reign: Reign,
-        backups: Vec<shipping::Backup>,
-    },
-}
-
-/// A message about requests of the type `R`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub enum Message<R> {
-    /// A backup passes a request to its primary.
-    Forward(RequestId, R),
-    /// More of the log. With no entries it is a heartbeat.
-    Append(Batch<R>),
-    /// The backup has this much of the primary's log.
-    Appended { reign: Reign, length: usize },
-    /// It needs what follows this much.
-    Behind { reign: Reign, length: usize },
-    /// Asks for a vote, with the epoch of the log's last entry and its length.
-    Canvass { epoch: u32, newness: (u32, usize), is_trial: bool },
-    /// Gives it.
-    Vote { epoch: u32, is_trial: bool },
-    /// The receiver's epoch is over.
-    Outdated { epoch: u32 },
-}
-
-/// A record on disk.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub enum Record<R> {
-    /// The site entered an epoch, or voted in it.
-    Vote { epoch: u32, voted: Option<SiteId> },
-    /// It became the primary of this epoch.
-    Led(u32),
-    /// The entry at this index, which ends the log.
-    Entry(usize, Entry<R>),
-}
-
-/// A timer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Timer {
-    /// The primary has been silent for too long.
-    Election,
-    /// The primary shows that it is alive.
-    Heartbeat,
-    /// A sync in the background is due.
-    Flush,
-    /// It has completed.
-    Flushed,
-    /// A sync that messages wait for has completed.
-    Synced,
+    Candidate(Ballot, BTreeSet<SiteId>),
+    Primary(Lead),
 }
 
 impl<V: Service> PrimaryBackup<V> {
@@ -129,7 +78,8 @@ impl<V: Service> PrimaryBackup<V> {
     }
 
     fn serve(&mut self, id: RequestId, mut request: V::Request, cx: &mut Context<Self>) {
-        let has_caught_up = matches!(self.role, Role::Primary { reign, .. } if self.log.reign_at(self.log.applied) == Some(reign));
+        let has_caught_up = matches!(&self.role, Role::Primary(lead)
+            if self.log.reign_at(self.log.applied) == Some(lead.reign));
         let reads_here = match self.config.reads {
             Reads::Logged => false,
             Reads::Primary => has_caught_up,
@@ -142,20 +92,20 @@ impl<V: Service> PrimaryBackup<V> {
             cx.sometimes(marks::RETRIED);
             return cx.reply(id, response.clone());
         }
-        match self.role {
-            Role::Primary { .. }
-                if !self.log.sessions.has_passed(id) && !self.log.has_pending(id) =>
-            {
-                V::stamp(&mut request, cx.now());
-                self.append(Some((id, request)), cx);
+        match &mut self.role {
+            Role::Primary(lead) => {
+                if !self.log.sessions.has_passed(id) && lead.admit(id) {
+                    V::stamp(&mut request, cx.now());
+                    self.append(Some((id, request)), cx);
+                }
             }
-            Role::Backup(Some((primary, _))) => {
+            &mut Role::Backup(Some((primary, _))) => {
                 cx.send(primary, Message::Forward(id, request));
                 if self.config.reads != Reads::Anywhere {
                     cx.refer(id, primary);
                 }
             }
-            _ => {}
+            Role::Backup(None) | Role::Candidate(..) => {}
         }
     }
 }
@@ -198,7 +148,7 @@ impl<V: Service> Site for PrimaryBackup<V> {
         };
         match config.restart {
             Restart::Resume if led == site.epoch => site.lead(cx),
-            _ if is_first && disk.is_empty() => site.canvass(config.trial_vote, cx),
+            _ if is_first && disk.is_empty() => site.stand(cx),
             _ => site.await_primary(cx),
         }
         if let Syncing::Every(period) = config.sync {
@@ -215,16 +165,20 @@ impl<V: Service> Site for PrimaryBackup<V> {
 
     fn on_message(&mut self, from: SiteId, message: Self::Message, cx: &mut Context<Self>) {
         match message {
-            Message::Forward(id, request) if matches!(self.role, Role::Primary { .. }) => {
+            Message::Forward(id, request) if matches!(self.role, Role::Primary(_)) => {
                 self.serve(id, request, cx);
             }
             Message::Append(batch) => self.on_append(from, batch, cx),
-            Message::Appended { reign, length } => self.on_answer(from, reign, length, false, cx),
-            Message::Behind { reign, length } => self.on_answer(from, reign, length, true, cx),
-            Message::Canvass { epoch, newness, is_trial } => {
-                self.on_canvass(from, epoch, newness, is_trial, cx);
+            Message::Appended { reign, length } => {
+                self.on_answer(from, reign, |backup| backup.confirm(length), cx)
             }
-            Message::Vote { epoch, is_trial } => self.on_vote(from, epoch, is_trial, cx),
+            Message::Behind { reign, length } => {
+                self.on_answer(from, reign, |backup| backup.rewind(length), cx)
+            }
+            Message::Canvass { epoch, newness, ballot } => {
+                self.on_canvass(from, epoch, newness, ballot, cx);
+            }
+            Message::Vote { epoch, ballot } => self.on_vote(from, epoch, ballot, cx),
             Message::Outdated { epoch } if epoch > self.epoch => self.enter(epoch, None, cx),
             Message::Forward(..) | Message::Outdated { .. } => {}
         }
@@ -234,7 +188,7 @@ impl<V: Service> Site for PrimaryBackup<V> {
     fn on_timer(&mut self, timer: Timer, cx: &mut Context<Self>) {
         match (timer, self.config.sync) {
             (Timer::Synced, _) => return self.gate.synced(cx),
-            (Timer::Election, _) => self.canvass(self.config.trial_vote, cx),
+            (Timer::Election, _) => self.stand(cx),
             (Timer::Heartbeat, _) => self.on_heartbeat(cx),
             (Timer::Flush, _) => cx.sync(Timer::Flushed),
             (Timer::Flushed, Syncing::Every(period)) => cx.set_timer(Timer::Flush, period),
@@ -244,7 +198,7 @@ impl<V: Service> Site for PrimaryBackup<V> {
     }
 
     fn role(&self) -> &'static str {
-        if matches!(self.role, Role::Primary { .. }) { "primary" } else { "backup" }
+        if matches!(self.role, Role::Primary(_)) { "primary" } else { "backup" }
     }
 
     fn replica(&self) -> Option<&V> {
@@ -252,7 +206,7 @@ impl<V: Service> Site for PrimaryBackup<V> {
     }
 
     fn holds(&self, request: RequestId) -> Option<bool> {
-        Some(self.log.sessions.has_applied(request) || self.log.has_pending(request))
+        Some(self.log.sessions.is_done(request) || self.log.pending().rev().any(|id| id == request))
     }
 
     fn state(&self) -> Vec<(&'static str, String)> {
@@ -284,9 +238,9 @@ impl<V: Service> Site for PrimaryBackup<V> {
 
     fn invariants(config: &Config) -> Vec<Box<dyn Invariant<Self>>> {
         let Some(most) = config.most_promotions else { return Vec::new() };
-        let mut reigns = Vec::new();
+        let mut reigns: Vec<Reign> = Vec::new();
         vec![invariant("few-promotions", move |cluster: &Cluster<Self>| {
-            if let Some(Self { role: Role::Primary { reign, .. }, .. }) =
+            if let Some(Self { role: Role::Primary(Lead { reign, .. }), .. }) =
                 cluster.site(cluster.changed())
                 && !reigns.contains(reign)
             {

@@ -1,32 +1,60 @@
 //! Shipping the log from the primary to its backups.
 
-use backstay_actors::{Context, RequestId, Service, SiteId, Time};
-use serde::{Deserialize, Serialize};
+use backstay_actors::{Context, RequestId, Service, Session, SiteId, Time};
+use rustc_hash::FxHashMap;
 
-use super::log::{Entry, Reign};
-use super::{Ack, Message, PrimaryBackup, Record, Role, Timer, marks};
+use super::log::{Entry, Log, Reign};
+use super::message::{Batch, Message, Record, Timer};
+use super::{Ack, PrimaryBackup, Role, marks};
 
 const MOST_IN_ONE_MESSAGE: usize = 256;
 
-const MOST_EARLY: usize = 4096;
+/// More early batches than this are dropped. Asking again for each would bring a flood of repeats.
+const MOST_EARLY: usize = 1 << 14;
 
-/// Entries for a backup's log.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Batch<R> {
-    reign: Reign,
-    /// How many entries come before these, and the reign of the last of those.
-    after: usize,
-    previous: Reign,
-    entries: Vec<Entry<R>>,
-    commit: usize,
+/// What a site knows while it is the primary.
+pub(super) struct Lead {
+    pub(super) reign: Reign,
+    /// By site. In its own place only `matched` and `heard` count.
+    backups: Vec<Backup>,
+    /// How many of the backups have entries that are not applied.
+    ahead: usize,
+    /// Each session's latest request in the log.
+    latest: FxHashMap<Session, u32>,
 }
 
 /// What the primary knows of one backup.
 #[derive(Clone, Copy)]
 pub(super) struct Backup {
-    pub(super) sent: usize,
-    pub(super) matched: usize,
-    pub(super) heard: Time,
+    sent: usize,
+    matched: usize,
+    heard: Time,
+}
+
+impl Lead {
+    pub(super) fn new<V: Service>(reign: Reign, log: &Log<V>, sites: u32, now: Time) -> Self {
+        let backup = Backup { sent: log.entries.len(), matched: 0, heard: now };
+        let latest = log.pending().map(|id| (id.session, id.sequence)).collect();
+        Self { reign, backups: vec![backup; sites as usize], ahead: 0, latest }
+    }
+
+    /// Whether a request is later than all of its session in the log, which it is then to join.
+    pub(super) fn admit(&mut self, id: RequestId) -> bool {
+        let latest = self.latest.entry(id.session).or_default();
+        std::mem::replace(latest, id.sequence.max(*latest)) < id.sequence
+    }
+}
+
+impl Backup {
+    /// It has the first `length` entries.
+    pub(super) fn confirm(&mut self, length: usize) {
+        (self.matched, self.sent) = (self.matched.max(length), self.sent.max(length));
+    }
+
+    /// It needs those after them.
+    pub(super) fn rewind(&mut self, length: usize) {
+        self.sent = self.sent.min(length);
+    }
 }
 
 impl<V: Service> PrimaryBackup<V> {
@@ -35,7 +63,7 @@ impl<V: Service> PrimaryBackup<V> {
         request: Option<(RequestId, V::Request)>,
         cx: &mut Context<Self>,
     ) {
-        let Role::Primary { reign, .. } = self.role else { return };
+        let Role::Primary(Lead { reign, .. }) = self.role else { return };
         let entry = Entry(reign, request);
         cx.write(Record::Entry(self.log.entries.len(), entry.clone()));
         self.log.entries.push(entry);
@@ -44,7 +72,7 @@ impl<V: Service> PrimaryBackup<V> {
     }
 
     fn ship(&mut self, to: SiteId, cx: &mut Context<Self>) {
-        let Role::Primary { reign, backups } = &mut self.role else { return };
+        let Role::Primary(Lead { reign, backups, .. }) = &mut self.role else { return };
         let (after, log) = (backups[to.index()].sent, &self.log);
         let entries: Vec<_> =
             log.entries[after..].iter().take(MOST_IN_ONE_MESSAGE).cloned().collect();
@@ -57,9 +85,10 @@ impl<V: Service> PrimaryBackup<V> {
     }
 
     pub(super) fn on_heartbeat(&mut self, cx: &mut Context<Self>) {
-        let Role::Primary { backups, .. } = &mut self.role else { return };
+        let Role::Primary(Lead { backups, .. }) = &mut self.role else { return };
         let now = cx.monotonic();
         backups[cx.id().index()].heard = now;
+
         let heard = backups.iter().filter(|it| now - it.heard <= self.config.timeout()).count();
         if self.config.step_down && heard <= backups.len() / 2 {
             cx.note("hears from too few, and steps down");
@@ -84,9 +113,10 @@ impl<V: Service> PrimaryBackup<V> {
         self.role = Role::Backup(Some((from, cx.monotonic())));
         self.await_primary(cx);
         // One that overtook another waits. If the other was lost, the next heartbeat shows the gap.
-        let is_early = batch.after > self.log.entries.len() && !batch.entries.is_empty();
-        if is_early && self.early.len() < MOST_EARLY {
-            self.early.insert(batch.after, batch);
+        if batch.after > self.log.entries.len() && !batch.entries.is_empty() {
+            if self.early.len() < MOST_EARLY {
+                self.early.insert(batch.after, batch);
+            }
             return;
         }
         self.accept(from, batch, cx);
@@ -130,26 +160,22 @@ impl<V: Service> PrimaryBackup<V> {
         cx.send(from, Message::Appended { reign, length });
     }
 
-    /// A backup has the first `length` entries, or needs those after them.
     pub(super) fn on_answer(
         &mut self,
         from: SiteId,
-        of: Reign,
-        length: usize,
-        is_behind: bool,
+        reign: Reign,
+        learn: impl FnOnce(&mut Backup),
         cx: &mut Context<Self>,
     ) {
-        let Role::Primary { reign, backups } = &mut self.role else { return };
-        if *reign != of {
+        let Role::Primary(lead) = &mut self.role else { return };
+        if lead.reign != reign {
             return;
         }
-        let backup = &mut backups[from.index()];
+        let backup = &mut lead.backups[from.index()];
+        let was_ahead = backup.matched > self.log.applied;
+        learn(backup);
         backup.heard = cx.monotonic();
-        if is_behind {
-            backup.sent = backup.sent.min(length);
-        } else {
-            (backup.matched, backup.sent) = (backup.matched.max(length), backup.sent.max(length));
-        }
+        lead.ahead += usize::from(!was_ahead && backup.matched > self.log.applied);
         if backup.sent < self.log.entries.len() {
             self.ship(from, cx);
         }
@@ -157,20 +183,26 @@ impl<V: Service> PrimaryBackup<V> {
     }
 
     fn commit(&mut self, cx: &mut Context<Self>) {
-        let Role::Primary { reign, backups } = &mut self.role else { return };
+        let Role::Primary(Lead { reign, backups, ahead, .. }) = &mut self.role else { return };
+        let needed = match self.config.ack {
+            Ack::Primary => 1,
+            Ack::Majority => backups.len() / 2 + 1,
+            Ack::All => backups.len(),
+        };
+        // Most answers commit nothing, and must not each cost a pass over all the backups.
+        if *ahead + 1 < needed || self.log.applied == self.log.entries.len() {
+            return;
+        }
         backups[cx.id().index()].matched = self.log.entries.len();
         let mut lengths: Vec<_> = backups.iter().map(|backup| backup.matched).collect();
-        let may_lack = match self.config.ack {
-            Ack::Primary => lengths.len() - 1,
-            Ack::Majority => (lengths.len() - 1) / 2,
-            Ack::All => 0,
-        };
-        let length = *lengths.select_nth_unstable(may_lack).1;
+        let length = *lengths.select_nth_unstable(backups.len() - needed).1;
         if self.log.reign_at(length) == Some(*reign) {
             self.log.apply(length, |id, request, response| {
                 V::stamp_of(request).inspect(|&stamp| cx.stamped(id, stamp));
                 cx.reply(id, response.clone());
             });
+            *ahead =
+                cx.peers().filter(|peer| backups[peer.index()].matched > self.log.applied).count();
         }
     }
 }

@@ -1,14 +1,14 @@
-//! The guarantees as invariants, and the pane. Answers are held to each record's true timeline.
+//! The guarantees as invariants. Answers are held to each record's true timeline.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use backstay_actors::history::Operation;
-use backstay_actors::{Cluster, Invariant, Pane, PaneRow, RequestId, SiteId, Time};
+use backstay_actors::{Cluster, Invariant, RequestId, SiteId, Time};
 
 use super::{Answer, Config, Op, RangeScan, Row, Table};
+use crate::invariants::Verdict;
 
 type Sites<'a> = Cluster<'a, RangeScan>;
-type Verdict = Result<(), String>;
 
 /// What a master's last handler did.
 #[derive(Default)]
@@ -214,27 +214,6 @@ impl Timelines {
         }
         Ok(())
     }
-}
-
-/// A row for each running scan. Those that lack servers are marked.
-pub(super) fn scans(sites: &Sites) -> Pane {
-    const MOST_ROWS: usize = 200;
-
-    let cursors = sites.sites().flat_map(|(_, site)| &site.cursors).take(MOST_ROWS);
-    let rows = cursors.map(|(request, cursor)| {
-        let servers: BTreeSet<_> = cursor.streams.iter().map(|it| it.grant.server).collect();
-        let cells = vec![
-            request.to_string(),
-            cursor.allocation.wanted.to_string(),
-            servers.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "),
-            cursor.consumer.buffered.to_string(),
-            cursor.remaining.values().map(|keys| keys.len()).sum::<usize>().to_string(),
-        ];
-        let wanted = cursor.remaining.len().min(cursor.allocation.wanted as usize);
-        PaneRow { cells, is_marked: servers.len() < wanted }
-    });
-    let columns = ["", "K", "servers", "buffered", "left"].map(str::to_owned).to_vec();
-    Pane { title: "Scans", columns, rows: rows.collect() }
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Op;
 use super::service::check_rate;
+use crate::refusals::{key_limit, known_key, known_site, long_enough, share, site_limit, within};
 
 const MOST_SITES: u32 = 1_000;
 const MOST_RECORDS: u32 = 10_000_000;
@@ -73,68 +74,55 @@ impl Default for Config {
     }
 }
 
-fn within(path: &str, value: f64, least: f64, most: f64) -> Result<(), Problem> {
-    let hint = format!("write a number from {least} to {most}");
-    require((least..=most).contains(&value), path, "this is out of range", &hint)
-}
-
 impl Config {
     pub(super) fn fit(&mut self, setting: &Setting) -> Result<(), Problem> {
         let Setting { sites, keys, round_trip, .. } = *setting;
-        let message = format!("range-scan takes at most {MOST_SITES} sites");
-        require(sites <= MOST_SITES, "sites", &message, "use fewer")?;
-        let message = format!("range-scan takes at most {MOST_RECORDS} records");
-        require(keys <= MOST_RECORDS, "workload.keys", &message, "use fewer")?;
+        site_limit("range-scan", sites, MOST_SITES)?;
+        key_limit("range-scan", "records", keys, MOST_RECORDS)?;
         (self.records, self.sites, self.round_trip) = (keys, sites, round_trip);
         let partitions = self.partitions.get_or_insert(sites * 4);
-        within("config.partitions", (*partitions).into(), 1.0, MOST_PARTITIONS.into())?;
+        within("config.partitions", *partitions, 1..=MOST_PARTITIONS)?;
         *partitions = keys.min(*partitions);
-        let ranges = [
-            ("copies", (*self.copies.get_or_insert(sites.min(2))).into(), 1.0, sites.into()),
-            ("scheduler", self.scheduler.into(), 0.0, (sites - 1).into()),
-            ("batch", self.batch.into(), 1.0, 1e6),
-            ("buffer", self.buffer.into(), 0.0, 1e7),
-            ("flip", self.flip.into(), 1.0, 1e6),
-            ("up", self.up, 0.0, 1.0),
-            ("down", self.down, 0.0, 1.0),
-            ("tolerance", self.tolerance, 0.0, 1.0),
-            ("constant", self.constant, 0.0, 1e12),
-            ("alpha", self.alpha, 0.0, 10.0),
-        ];
-        for (field, value, least, most) in ranges {
-            within(&format!("config.{field}"), value, least, most)?;
-        }
+        within("config.copies", *self.copies.get_or_insert(sites.min(2)), 1..=sites)?;
+        known_site("config.scheduler", self.scheduler, sites)?;
+        within("config.batch", self.batch, 1..=1_000_000)?;
+        within("config.buffer", self.buffer, 0..=10_000_000)?;
+        within("config.flip", self.flip, 1..=1_000_000)?;
+        share("config.up", self.up)?;
+        share("config.down", self.down)?;
+        share("config.tolerance", self.tolerance)?;
+        within("config.constant", self.constant, 0.0..=1e12)?;
+        within("config.alpha", self.alpha, 0.0..=10.0)?;
         let message = "`up` and `down` add up to more than 1";
         require(self.up + self.down <= 1.0 + 1e-9, "config", message, "lower one of them")?;
-        let is_long_enough = self.window >= Duration::from_millis(1);
-        require(is_long_enough, "config.window", "this is too short", "write at least 1ms")?;
+        let harm = "no rate could be measured in it";
+        long_enough("config.window", self.window, Duration::from_millis(1), harm)?;
         check_rate("config.server_rate", self.server_rate)
     }
 
     pub(super) fn admits(&self, op: &Op) -> Result<(), Problem> {
-        let hint = format!("records are numbered from 0 to {}; see `keys`", self.records - 1);
         let scan = match op {
             Op::Get(key) | Op::GetLatest(key) | Op::Set(key, _) | Op::Delete(key) => {
-                return require(*key < self.records, "", "there is no such record", &hint);
+                return known_key("", "record", *key, self.records);
             }
             Op::Scan(scan) => scan,
         };
         let to = scan.to.unwrap_or(self.records);
+        let hint = format!("the table has {} records; see `keys`", self.records);
         require(scan.from.max(to) <= self.records, "", "the range passes the table's end", &hint)?;
         require(scan.from <= to, "", "the range ends before it begins", "put `to` after `from`")?;
         let mut rates = scan.rate.iter().chain(scan.then.iter().map(|change| &change.1));
-        rates.try_for_each(|&rate| check_rate("", rate))?;
+        rates.try_for_each(|&rate| check_rate("rate", rate))?;
         let is_ordered = scan.then.is_sorted_by_key(|change| change.0);
         require(is_ordered, "", "the changes of rate are out of order", "put the earliest first")?;
-        let fields = [
-            ("noise", scan.noise, 0.0, 0.5),
-            ("priority", scan.priority, 1e-6, 1e6),
-            ("servers", scan.servers.unwrap_or(1).into(), 1.0, self.sites.into()),
-        ];
-        fields.into_iter().try_for_each(|(field, value, least, most)| {
-            let message = format!("`{field}` is out of range");
-            within("", value, least, most).map_err(|problem| Problem { message, ..problem })
-        })
+        within("noise", scan.noise, 0.0..=0.5)?;
+        within("priority", scan.priority, 1e-6..=1e6)?;
+        within("servers", scan.servers.unwrap_or(1), 1..=self.sites)
+    }
+
+    /// Partitions are dealt out in turn, so this many in a row offer every server.
+    pub(super) fn choices(&self) -> usize {
+        2 * self.sites as usize
     }
 
     fn partition_count(&self) -> u64 {

@@ -7,10 +7,10 @@ use backstay_actors::{RequestId, SiteId};
 use serde::{Deserialize, Serialize};
 
 use super::{Op, Row};
+use crate::runs::Runs;
 
 /// A message between sites.
 #[derive(Clone, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub enum Message {
     /// A request about one record, on its way to a replica.
     Forward(RequestId, Op),
@@ -59,8 +59,8 @@ pub struct Demand {
     pub(super) running: Vec<Grant>,
     /// The highest grant that it has had. Those up to here that are not running are over.
     pub(super) seen: u64,
-    /// The first of the partitions that have yet to be scanned.
-    pub(super) waiting: Vec<u32>,
+    /// The partitions that are not yet scanned to their end.
+    pub(super) unfinished: Runs,
     pub(super) silent: Vec<SiteId>,
 }
 

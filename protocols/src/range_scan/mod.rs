@@ -24,37 +24,42 @@ mod checks;
 mod config;
 mod consumer;
 mod message;
+mod pane;
 mod router;
 mod scheduler;
 mod server;
 mod service;
+mod storage;
 
 use std::collections::{BTreeMap, VecDeque};
 
 use backstay_actors::{
-    Check, Cluster, Context, Duration, Invariant, Pane, Problem, RequestId, Session, Setting, Site,
-    SiteId, WriteAhead,
+    Check, Cluster, Context, Duration, Invariant, Pane, Problem, RequestId, Setting, Site, SiteId,
+    WriteAhead,
 };
 
 pub use allocation::Sample;
 pub use config::Config;
 pub use consumer::Profile;
-pub use message::{Message, Timer};
+
 pub use router::BUFFERED;
-pub use server::Record;
+
 pub use service::{Answer, Mix, Op, Row, Scan, Table};
 
+use crate::compaction::Compaction;
+use crate::sessions::Replies;
 use checks::Tap;
-use message::Pull;
+use message::{Message, Pull, Timer};
 use router::Cursor;
 use scheduler::Scheduler;
+use storage::Record;
 
 /// A site that stores partitions and runs its clients' scans.
 pub struct RangeScan {
     id: SiteId,
     config: Config,
     table: Table,
-    sessions: BTreeMap<Session, (u32, Row)>,
+    sessions: Replies<Row>,
     /// The replicas that have yet to confirm a record's last version, with the tick that made it.
     unapplied: BTreeMap<(SiteId, u32), u64>,
     /// The first is being examined.
@@ -67,8 +72,7 @@ pub struct RangeScan {
     starts: u32,
     ticks: u64,
     is_ticking: bool,
-    /// Records on the disk.
-    records: usize,
+    compaction: Compaction,
     tap: Tap,
     gate: WriteAhead<Self>,
 }
@@ -99,7 +103,7 @@ impl Site for RangeScan {
             id: cx.id(),
             config: config.clone(),
             table: Table::default(),
-            sessions: BTreeMap::new(),
+            sessions: Replies::default(),
             unapplied: BTreeMap::new(),
             pulls: VecDeque::new(),
             cursors: BTreeMap::new(),
@@ -109,7 +113,7 @@ impl Site for RangeScan {
             starts: 0,
             ticks: 0,
             is_ticking: false,
-            records: 0,
+            compaction: Compaction::new(disk.len()),
             tap: Tap::default(),
             gate: WriteAhead::new(disk, Timer::Synced),
         };
@@ -180,7 +184,7 @@ impl Site for RangeScan {
     }
 
     fn pane(cluster: &Cluster<Self>) -> Option<Pane> {
-        Some(checks::scans(cluster))
+        Some(pane::scans(cluster))
     }
 
     fn is_idle(&self) -> bool {

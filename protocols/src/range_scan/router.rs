@@ -10,6 +10,7 @@ use super::allocation::Allocation;
 use super::consumer::Consumer;
 use super::message::{Demand, Grant, Message, Pull, ScanId, Timer};
 use super::{Answer, Config, RangeScan, Row, Scan};
+use crate::runs::Runs;
 
 /// The gauge of the records that wait for one client.
 pub const BUFFERED: &str = "records buffered";
@@ -26,6 +27,8 @@ pub(super) struct Cursor {
     pub(super) scan: Scan,
     /// For each unfinished partition, the keys still to come. A new server starts from there.
     pub(super) remaining: BTreeMap<u32, Range<u32>>,
+    /// The same partitions, in a form that is cheap to send.
+    unfinished: Runs,
     /// The one that was pulled from longest ago is first.
     pub(super) streams: VecDeque<Stream>,
     pub(super) allocation: Allocation,
@@ -38,6 +41,8 @@ pub(super) struct Cursor {
 
 pub(super) struct Stream {
     pub(super) grant: Grant,
+    /// The keys that are not yet asked for.
+    unasked: Range<u32>,
     /// The batches asked for, in order, each with its records once they are here.
     pulls: VecDeque<(Pull, Option<Rows>)>,
     silent_ticks: u32,
@@ -58,16 +63,12 @@ impl Cursor {
         let asked: usize = self.streams.iter().map(|stream| stream.pulls.len()).sum();
         let room = capacity.saturating_sub(self.consumer.buffered as usize + asked * batch);
         for _ in 0..room / batch {
-            let next = |(position, stream): (usize, &Stream)| {
-                let keys = &self.remaining[&stream.grant.partition];
-                let from = stream.pulls.back().map_or(keys.start, |last| last.0.to);
-                let to = keys.end.min(from + config.batch);
-                (from < to && stream.pulls.len() < pipeline).then_some((position, from, to))
-            };
-            let Some((position, from, to)) = self.streams.iter().enumerate().find_map(next) else {
-                return;
-            };
-            let Some(mut stream) = self.streams.remove(position) else { return };
+            let has_room = |it: &Stream| !it.unasked.is_empty() && it.pulls.len() < pipeline;
+            let next = self.streams.iter().position(has_room);
+            let Some(mut stream) = next.and_then(|at| self.streams.remove(at)) else { return };
+            let (from, to) =
+                (stream.unasked.start, stream.unasked.end.min(stream.unasked.start + config.batch));
+            stream.unasked.start = to;
             let pull = Pull { scan: self.id, from, to, test: self.scan.test };
             cx.send(stream.grant.server, Message::Pull(pull));
             stream.pulls.push_back((pull, None));
@@ -89,8 +90,7 @@ impl Cursor {
             wanted: self.allocation.wanted,
             running: self.streams.iter().map(|stream| stream.grant).collect(),
             seen: self.seen,
-            // Partitions are dealt out in turn, so this many give the scheduler every choice.
-            waiting: self.remaining.keys().copied().take(2 * config.sites as usize).collect(),
+            unfinished: self.unfinished.clone(),
             silent: silent.keys().copied().collect(),
         };
         cx.send(SiteId(config.scheduler), Message::Demand(Box::new(demand)));
@@ -109,9 +109,14 @@ impl RangeScan {
             (partition, keys.start.max(scan.from)..keys.end.min(to))
         };
         let partitions = config.partition_of(scan.from)..=config.partition_of(to.saturating_sub(1));
+        let remaining: BTreeMap<_, _> =
+            partitions.map(part).filter(|(_, keys)| !keys.is_empty()).collect();
+        let mut unfinished = Runs::default();
+        remaining.keys().for_each(|&partition| unfinished.add(partition..partition + 1));
         let cursor = Cursor {
             id: ScanId { request, attempt: cx.random().random() },
-            remaining: partitions.map(part).filter(|(_, keys)| !keys.is_empty()).collect(),
+            remaining,
+            unfinished,
             streams: VecDeque::new(),
             allocation: Allocation::new(scan.servers.unwrap_or(1)),
             consumer: Consumer::new(request, now),
@@ -122,18 +127,22 @@ impl RangeScan {
         };
         cx.set_timer(Timer::Window(request), config.window);
         self.cursors.insert(request, cursor);
-        self.proceed(request, true, cx);
+        self.proceed(request, cx);
+        self.renew_demand(request, cx);
+    }
+
+    fn renew_demand(&mut self, request: RequestId, cx: &mut Context<Self>) {
+        if let Some(cursor) = self.cursors.get_mut(&request) {
+            cursor.demand(&self.silent, &self.config, cx);
+        }
     }
 
     /// Feeds the client, pulls more, and answers once all is consumed.
-    fn proceed(&mut self, request: RequestId, has_news: bool, cx: &mut Context<Self>) {
+    fn proceed(&mut self, request: RequestId, cx: &mut Context<Self>) {
         let Some(cursor) = self.cursors.get_mut(&request) else { return };
         cursor.consumer.take(&cursor.scan, self.config.window, cx);
         if !cursor.remaining.is_empty() || cursor.consumer.buffered > 0 {
             cursor.pull(&self.config, cx);
-            if has_news {
-                cursor.demand(&self.silent, &self.config, cx);
-            }
         } else if let Some(Cursor { id, consumer, .. }) = self.close_scan(request, cx) {
             cx.reply(request, Answer::Rows(consumer.rows));
             cx.send(SiteId(self.config.scheduler), Message::Release(id));
@@ -162,12 +171,13 @@ impl RangeScan {
         let (seen, mut has_declined) = (cursor.seen, false);
         for &grant in grants.iter().filter(|grant| grant.number > seen) {
             cursor.seen = cursor.seen.max(grant.number);
-            if cursor.remaining.contains_key(&grant.partition)
+            if let Some(unasked) = cursor.remaining.get(&grant.partition).cloned()
                 && cursor.streams.len() < cursor.allocation.wanted as usize
                 && cursor.streams.iter().all(|stream| stream.grant.partition != grant.partition)
             {
                 cursor.streams.push_front(Stream {
                     grant,
+                    unasked,
                     pulls: VecDeque::new(),
                     silent_ticks: 0,
                 });
@@ -175,7 +185,10 @@ impl RangeScan {
                 has_declined = true;
             }
         }
-        self.proceed(scan.request, has_declined, cx);
+        self.proceed(scan.request, cx);
+        if has_declined {
+            self.renew_demand(scan.request, cx);
+        }
     }
 
     pub(super) fn on_batch(&mut self, scan: ScanId, from: u32, rows: Rows, cx: &mut Context<Self>) {
@@ -202,14 +215,18 @@ impl RangeScan {
         let is_finished = keys.start == keys.end;
         if is_finished {
             cursor.remaining.remove(&partition);
+            cursor.unfinished.remove(partition);
             cursor.streams.retain(|stream| stream.grant.partition != partition);
         }
-        self.proceed(scan.request, is_finished, cx);
+        self.proceed(scan.request, cx);
+        if is_finished {
+            self.renew_demand(scan.request, cx);
+        }
     }
 
     pub(super) fn on_consumed(&mut self, request: RequestId, cx: &mut Context<Self>) {
         self.cursors.entry(request).and_modify(|cursor| cursor.consumer.finish());
-        self.proceed(request, false, cx);
+        self.proceed(request, cx);
     }
 
     pub(super) fn on_window(&mut self, request: RequestId, cx: &mut Context<Self>) {
@@ -221,7 +238,7 @@ impl RangeScan {
         cursor.consumer.sample.is_probe = is_adaptive && cursor.allocation.is_probing();
         let sample = cursor.consumer.close_window(&cursor.scan, cx);
         if is_adaptive {
-            let partitions = cursor.remaining.keys().take(2 * config.sites as usize);
+            let partitions = cursor.remaining.keys().take(config.choices());
             let holders: BTreeSet<_> = partitions.flat_map(|&it| config.replicas(it)).collect();
             let usable = holders.len().min(cursor.remaining.len()) as u32;
             cursor.allocation.adapt(sample, usable, config, cx.random());
@@ -235,7 +252,10 @@ impl RangeScan {
                 cursor.streams.truncate(wanted as usize);
             }
         }
-        self.proceed(request, wanted != before, cx);
+        self.proceed(request, cx);
+        if wanted != before {
+            self.renew_demand(request, cx);
+        }
     }
 
     pub(super) fn repair_scans(&mut self, cx: &mut Context<Self>) {
@@ -245,7 +265,7 @@ impl RangeScan {
         });
         for cursor in self.cursors.values_mut() {
             cursor.count_streams(&self.config, cx.monotonic());
-            cursor.streams.retain_mut(|Stream { grant, pulls, silent_ticks }| {
+            cursor.streams.retain_mut(|Stream { grant, pulls, silent_ticks, .. }| {
                 *silent_ticks += u32::from(!pulls.is_empty());
                 if *silent_ticks >= 2 * SILENT_TICKS {
                     let from = cursor.remaining[&grant.partition].start;

@@ -31,18 +31,20 @@ struct Query {
 impl Query {
     /// An idle server that it can use, unless it is saturated.
     fn choice(&self, loads: &[u32], config: &Config) -> Option<(u32, SiteId)> {
-        let Demand { wanted, waiting, silent, .. } = &self.demand;
+        let Demand { wanted, unfinished, silent, .. } = &self.demand;
         if self.grants.len() >= *wanted as usize {
             return None;
         }
-        let open =
-            waiting.iter().filter(|&&it| self.grants.iter().all(|grant| grant.partition != it));
-        open.copied().find_map(|partition| {
+        unfinished.iter().take(config.choices()).find_map(|partition| {
             let mut replicas = config.replicas(partition);
-            let has_choice = replicas.clone().any(|site| !silent.contains(&site));
-            let is_usable =
-                |site: &SiteId| loads[site.index()] == 0 && !(has_choice && silent.contains(site));
-            Some((partition, replicas.find(is_usable)?))
+            let all = replicas.clone();
+            let has_choice = || all.clone().any(|site| !silent.contains(&site));
+            let is_usable = |site: &SiteId| {
+                loads[site.index()] == 0 && !(silent.contains(site) && has_choice())
+            };
+            let server = replicas.find(is_usable)?;
+            let is_open = self.grants.iter().all(|grant| grant.partition != partition);
+            is_open.then_some((partition, server))
         })
     }
 
@@ -124,13 +126,16 @@ impl Scheduler {
                 let idle = (now - query.idle_since).as_secs_f64();
                 (config.constant + idle * idle) / query.weight
             };
-            let able = self.queries.values_mut().rev().filter_map(|query| {
-                Some((claim(query), query.choice(&self.loads, config)?, query))
-            });
-            let Some((_, (partition, server), query)) = able.max_by(|a, b| a.0.total_cmp(&b.0))
-            else {
-                break;
-            };
+            let mut best: Option<(f64, (u32, SiteId), &mut Query)> = None;
+            for query in self.queries.values_mut() {
+                let claim = claim(query);
+                if best.as_ref().is_none_or(|best| claim > best.0)
+                    && let Some(choice) = query.choice(&self.loads, config)
+                {
+                    best = Some((claim, choice, query));
+                }
+            }
+            let Some((_, (partition, server), query)) = best else { break };
             self.last_grant += 1;
             self.loads[server.index()] += 1;
             query.grants.push(Grant { number: self.last_grant, partition, server });

@@ -4,57 +4,15 @@ use std::collections::BTreeMap;
 
 use backstay_actors::{Context, RequestId, SiteId};
 use rand::seq::IteratorRandom;
-use serde::{Deserialize, Serialize};
 
 use super::message::{Message, Pull, Timer};
+use super::storage::Record;
 use super::{Answer, Op, RangeScan, Row};
+use crate::sessions::Recall;
 
-const FEWEST_BEFORE_COMPACTING: usize = 64;
 const MOST_RESENT: usize = 1024;
 
-/// A record on a site's disk.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Record {
-    /// A record's new version and, at its master, the request that made it.
-    Version(u32, Row, Option<RequestId>),
-    /// A session's last write here, and its result.
-    Session(RequestId, Row),
-    /// The scheduler has started this many times.
-    Started(u32),
-}
-
 impl RangeScan {
-    pub(super) fn replay(&mut self, record: &Record) {
-        self.records += 1;
-        match *record {
-            Record::Version(key, row, request) => {
-                self.table.0.insert(key, row);
-                self.sessions.extend(request.map(|id| (id.session, (id.sequence, row))));
-                if self.config.master(key) == self.id {
-                    let others = self.config.replicas(self.config.partition_of(key)).skip(1);
-                    self.unapplied.extend(others.map(|site| ((site, key), self.ticks)));
-                }
-            }
-            Record::Session(id, row) => _ = self.sessions.insert(id.session, (id.sequence, row)),
-            Record::Started(count) => self.starts = count,
-        }
-    }
-
-    pub(super) fn write(&mut self, record: Record, cx: &mut Context<Self>) {
-        self.replay(&record);
-        cx.write(record);
-        let live = self.table.0.len() + self.sessions.len();
-        if self.records > FEWEST_BEFORE_COMPACTING + 2 * live {
-            let versions = self.table.0.iter().map(|(&key, &row)| Record::Version(key, row, None));
-            let sessions = self.sessions.iter().map(|(&session, &(sequence, row))| {
-                Record::Session(RequestId { session, sequence }, row)
-            });
-            cx.compact(versions.chain(sessions).chain([Record::Started(self.starts)]).collect());
-            cx.sometimes("the disk is compacted");
-            self.records = live;
-        }
-    }
-
     pub(super) fn serve(&mut self, id: RequestId, op: Op, cx: &mut Context<Self>) {
         let key = match op {
             Op::Scan(scan) => return self.open_scan(id, *scan, cx),
@@ -76,13 +34,13 @@ impl RangeScan {
     }
 
     fn change(&mut self, id: RequestId, key: u32, value: Option<i64>, cx: &mut Context<Self>) {
-        match self.sessions.get(&id.session) {
-            Some(&(sequence, row)) if sequence == id.sequence => {
+        match self.sessions.recall(id) {
+            Recall::Latest(&row) => {
                 cx.sometimes("a repeated write gets its first answer");
                 cx.reply(id, Answer::Row(row));
             }
-            Some(&(sequence, _)) if sequence > id.sequence => {}
-            _ => {
+            Recall::Outrun => {}
+            Recall::New => {
                 let row = self.table.next(key, value);
                 self.write(Record::Version(key, row, Some(id)), cx);
                 self.tap.made = Some((key, row, id));

@@ -5,9 +5,12 @@ use std::fmt;
 
 use backstay_actors::kv::Test;
 use backstay_actors::random::chance;
-use backstay_actors::{Duration, Problem, Service, Shares, Turn, Workload, require};
+use backstay_actors::{Duration, Problem, Service, Shares, Turn, Workload};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
+
+use crate::refusals::{share, within};
+use crate::weights;
 
 /// A request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -154,24 +157,22 @@ impl Default for Mix {
 }
 
 impl Mix {
-    fn weights(&self) -> [u64; 5] {
-        [self.get, self.get_latest, self.set, self.delete, self.scan].map(u64::from)
+    fn weights(&self) -> [u32; 5] {
+        [self.get, self.get_latest, self.set, self.delete, self.scan]
     }
 }
 
+/// In records a second.
 pub(super) fn check_rate(path: &str, rate: f64) -> Result<(), Problem> {
-    let hint = "write records a second, from 0.01 to 100000000";
-    require((0.01..=1e8).contains(&rate), path, "this is not a rate", hint)
+    within(path, rate, 0.01..=1e8)
 }
 
 impl Workload<Table> for Mix {
     type Memory = ();
 
     fn next(&self, (): &mut (), turn: &mut Turn) -> Op {
-        let (weights, key, keys) = (self.weights(), turn.key_number(), turn.key_count());
-        let ticket = turn.random.random_range(0..weights.iter().sum::<u64>());
-        match (1..weights.len()).filter(|&end| weights[..end].iter().sum::<u64>() <= ticket).count()
-        {
+        let (key, keys) = (turn.key_number(), turn.key_count());
+        match weights::draw(&self.weights(), turn) {
             0 => Op::Get(key),
             1 => Op::GetLatest(key),
             // Within the range of the first values, so that a record goes in and out of a predicate.
@@ -204,9 +205,8 @@ impl Workload<Table> for Mix {
     }
 
     fn validate(&self) -> Result<(), Problem> {
-        require(self.weights() != [0; 5], "", "the mix has no operations", "give `scan` a weight")?;
-        let hint = "write a fraction from 0 to 1";
-        require((0.0..=1.0).contains(&self.span), "span", "this is not a share", hint)?;
+        weights::validate(&self.weights(), "scan")?;
+        share("span", self.span)?;
         self.rate.map_or(Ok(()), |rate| check_rate("rate", rate))
     }
 }

@@ -28,6 +28,7 @@ mod packet;
 use std::collections::{BTreeMap, VecDeque};
 
 use backstay_actors::{Context, Duration, Site, SiteId};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use packet::Content;
@@ -59,7 +60,11 @@ pub trait Carrier<M>: Site {
 /// One site's streams to and from every site.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Streams<M> {
-    peers: Vec<Peer<M>>,
+    sites: u32,
+    /// Only those that it has dealt with.
+    peers: FxHashMap<SiteId, Peer<M>>,
+    /// The peers that the next tick looks at. All others are idle.
+    busy: Vec<SiteId>,
     /// How often this site has restarted. Durable streams have none, since they never break.
     life: Option<u32>,
     period: Duration,
@@ -84,6 +89,8 @@ struct Peer<M> {
     /// The last of `early` a tick ago. What is still missing before it was lost, not overtaken.
     awaited: u64,
     receipt: Owed,
+    /// Whether it is in `busy`.
+    is_busy: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -106,6 +113,7 @@ impl<M> Peer<M> {
             early: BTreeMap::new(),
             awaited: 0,
             receipt: Owed::No,
+            is_busy: false,
         }
     }
 
@@ -129,8 +137,8 @@ impl<M> Peer<M> {
 impl<M: Clone> Streams<M> {
     /// Streams that outlive crashes. `period` is the time between ticks: at least a round trip.
     pub fn durable(sites: u32, period: Duration) -> Self {
-        let peers = (0..sites).map(|_| Peer::new(0, VecDeque::new())).collect();
-        Self { peers, life: None, period, is_ticking: false, backlog: 0 }
+        let (peers, busy) = Default::default();
+        Self { sites, peers, busy, life: None, period, is_ticking: false, backlog: 0 }
     }
 
     /// Streams that end with this process. `life` must exceed that of every earlier start that
@@ -144,18 +152,19 @@ impl<M: Clone> Streams<M> {
         match record {
             Record::Sent(to, body) => _ = self.enqueue(*to, body.clone()),
             Record::Broadcast(body) => {
-                for to in (0..self.peers.len() as u32).map(SiteId).filter(|&to| to != own) {
+                for to in (0..self.sites).map(SiteId).filter(|&to| to != own) {
                     self.enqueue(to, body.clone());
                 }
             }
-            Record::Delivered(from, _) => self.peers[from.index()].delivered += 1,
+            Record::Delivered(from, _) => self.peer(*from).delivered += 1,
         }
     }
 
     /// Takes up durable streams again, once all their records are replayed.
     pub fn resume<S: Carrier<M>>(&mut self, cx: &mut Context<S>) {
-        for peer in &mut self.peers {
-            (peer.next, peer.awaited, peer.waited) = (None, 0, TICKS_BEFORE_RESEND);
+        for peer in self.peers.values_mut() {
+            let waited = if peer.outbox.is_empty() { 0 } else { TICKS_BEFORE_RESEND };
+            (peer.next, peer.awaited, peer.waited) = (None, 0, waited);
             peer.early.clear();
         }
         self.is_ticking = false;
@@ -185,20 +194,22 @@ impl<M: Clone> Streams<M> {
         packet: Packet<M>,
         cx: &mut Context<S>,
     ) -> bool {
-        let peer = &mut self.peers[from.index()];
+        let peer = self.peer(from);
         if packet.from_life < peer.life {
             return false;
         }
         let has_restarted = packet.from_life > peer.life;
         if has_restarted {
-            *peer = Peer::new(packet.from_life, std::mem::take(&mut peer.outbox));
+            let outbox = std::mem::take(&mut peer.outbox);
+            *peer = Peer { is_busy: true, ..Peer::new(packet.from_life, outbox) };
             peer.lost_to = peer.sent();
             self.resend(from, BATCH, cx);
         }
-        let peer = &mut self.peers[from.index()];
+        let life = self.life.unwrap_or(0);
+        let peer = self.peer(from);
         match packet.content {
             // The receipt tells the sender of this life.
-            _ if packet.to_life != self.life.unwrap_or(0) => peer.receipt = Owed::Now,
+            _ if packet.to_life != life => peer.receipt = Owed::Now,
             Content::Data(number, body) => {
                 peer.accept(number, body);
                 peer.receipt = peer.receipt.max(Owed::AtTick);
@@ -208,7 +219,7 @@ impl<M: Clone> Streams<M> {
                 peer.receipt = Owed::Now;
             }
             Content::Receipt(count) => {
-                if self.forget(from, count) && count < self.peers[from.index()].lost_to {
+                if self.forget(from, count) && count < self.peers[&from].lost_to {
                     self.resend(from, BATCH, cx);
                 }
             }
@@ -224,7 +235,7 @@ impl<M: Clone> Streams<M> {
 
     /// The next message from a site, if it has arrived.
     pub fn deliver<S: Carrier<M>>(&mut self, from: SiteId, cx: &mut Context<S>) -> Option<M> {
-        let peer = &mut self.peers[from.index()];
+        let peer = self.peer(from);
         let Some(body) = peer.next.take() else {
             if peer.receipt == Owed::Now {
                 self.acknowledge(from, cx);
@@ -242,8 +253,10 @@ impl<M: Clone> Streams<M> {
     /// Sends receipts, reports gaps, and sends again what has gone unacknowledged.
     pub fn tick<S: Carrier<M>>(&mut self, cx: &mut Context<S>) {
         self.is_ticking = false;
-        for site in (0..self.peers.len() as u32).map(SiteId) {
-            let peer = &mut self.peers[site.index()];
+        self.busy.sort_unstable();
+        for place in 0..self.busy.len() {
+            let site = self.busy[place];
+            let peer = self.peer(site);
             let last_early = peer.early.last_key_value().map_or(0, |(&number, _)| number);
             let (after, before) =
                 (peer.delivered, std::mem::replace(&mut peer.awaited, last_early));
@@ -253,14 +266,20 @@ impl<M: Clone> Streams<M> {
             } else if peer.receipt != Owed::No {
                 self.acknowledge(site, cx);
             }
-            let peer = &mut self.peers[site.index()];
+            let peer = self.peer(site);
             peer.waited = if peer.outbox.is_empty() { 0 } else { peer.waited + 1 };
             if peer.waited > TICKS_BEFORE_RESEND {
                 peer.lost_to = peer.sent();
                 self.resend(site, PROBE, cx);
             }
         }
-        if !self.is_idle() {
+        self.busy.retain(|site| {
+            self.peers.get_mut(site).is_some_and(|peer| {
+                peer.is_busy = !peer.is_idle();
+                peer.is_busy
+            })
+        });
+        if !self.busy.is_empty() {
             self.wind(cx);
         }
     }
@@ -272,13 +291,27 @@ impl<M: Clone> Streams<M> {
 
     /// Whether all that was sent or received has been acknowledged.
     pub fn is_idle(&self) -> bool {
-        self.peers.iter().all(Peer::is_idle)
+        self.busy.iter().all(|site| self.peers[site].is_idle())
+    }
+
+    /// Roughly how many items a clone has.
+    pub fn size(&self) -> usize {
+        self.peers.len() + self.backlog
+    }
+
+    /// A peer that may be about to change, and so is busy until the next tick at least.
+    fn peer(&mut self, site: SiteId) -> &mut Peer<M> {
+        let peer = self.peers.entry(site).or_insert_with(|| Peer::new(0, VecDeque::new()));
+        if !std::mem::replace(&mut peer.is_busy, true) {
+            self.busy.push(site);
+        }
+        peer
     }
 
     fn enqueue(&mut self, to: SiteId, body: M) -> u64 {
-        let peer = &mut self.peers[to.index()];
-        peer.outbox.push_back(body);
         self.backlog += 1;
+        let peer = self.peer(to);
+        peer.outbox.push_back(body);
         peer.sent()
     }
 
@@ -290,7 +323,7 @@ impl<M: Clone> Streams<M> {
 
     /// Drops the first `count` messages of a stream. Returns whether any was still there.
     fn forget(&mut self, to: SiteId, count: u64) -> bool {
-        let peer = &mut self.peers[to.index()];
+        let peer = self.peer(to);
         let news = (count.saturating_sub(peer.acknowledged) as usize).min(peer.outbox.len());
         if news > 0 {
             peer.outbox.drain(..news);
@@ -301,7 +334,7 @@ impl<M: Clone> Streams<M> {
     }
 
     fn resend<S: Carrier<M>>(&mut self, to: SiteId, most: u64, cx: &mut Context<S>) {
-        let peer = &mut self.peers[to.index()];
+        let peer = self.peer(to);
         let count = peer.lost_to.saturating_sub(peer.acknowledged).min(most);
         let bodies: Vec<M> = peer.outbox.iter().take(count as usize).cloned().collect();
         if !bodies.is_empty() {
@@ -312,12 +345,12 @@ impl<M: Clone> Streams<M> {
     }
 
     fn acknowledge<S: Carrier<M>>(&mut self, to: SiteId, cx: &mut Context<S>) {
-        self.peers[to.index()].receipt = Owed::No;
-        self.transmit(to, Content::Receipt(self.peers[to.index()].delivered), cx);
+        self.peer(to).receipt = Owed::No;
+        self.transmit(to, Content::Receipt(self.peers[&to].delivered), cx);
     }
 
     fn transmit<S: Carrier<M>>(&self, to: SiteId, content: Content<M>, cx: &mut Context<S>) {
-        let (from_life, to_life) = (self.life.unwrap_or(0), self.peers[to.index()].life);
+        let (from_life, to_life) = (self.life.unwrap_or(0), self.peers[&to].life);
         cx.send(to, S::packet(Packet { from_life, to_life, content }));
     }
 

@@ -1,13 +1,12 @@
 //! The first few sites, which run the sequencer or the centre on two-host resiliency.
 
 use backstay_actors::{
-    Context, Data, Duration, Effect, Nesting, Problem, Service, Setting, Site, SiteId, kv,
-    variant_index, variant_names,
+    Context, Duration, Effect, Nesting, Problem, Service, Setting, Site, SiteId,
 };
-use serde::Serialize;
 
+use super::envelope::Envelope;
 use super::{Record, SHORTEST_USUAL_HEARTBEAT, Timer};
-use crate::reliable::Packet;
+use crate::refusals::within;
 use crate::two_host::{self, TwoHost};
 
 const USUAL_SIZE: u32 = 3;
@@ -25,14 +24,10 @@ pub(super) struct Shape {
 }
 
 impl Shape {
-    /// Fills in the defaults. `size_field` is the config's name for the size.
-    pub(super) fn fit(self, size_field: &str, setting: &Setting) -> Result<Self, Problem> {
-        let (size, most) = (self.size(setting.sites), setting.sites.min(LARGEST_SIZE));
-        if !(1..=most).contains(&size) {
-            let message = format!("{} sites cannot have {size} {size_field}", setting.sites);
-            let hint = format!("write a number from 1 to {most}; fail-over needs 3");
-            return Err(Problem::new(format!("config.{size_field}"), message, hint));
-        }
+    /// Fills in the defaults. `size_path` is the config's field for the size.
+    pub(super) fn fit(self, size_path: &str, setting: &Setting) -> Result<Self, Problem> {
+        let size = self.size(setting.sites);
+        within(size_path, size, 1..=setting.sites.min(LARGEST_SIZE))?;
         let mut config = self.two_host(size);
         TwoHost::<()>::configure(&mut config, &Setting::new(size, setting.round_trip))?;
         Ok(Self { size: Some(size), heartbeat: config.heartbeat, timeout: config.timeout })
@@ -63,19 +58,14 @@ pub(super) struct Group<S: Site, V: Service> {
     nesting: Nesting<S, TwoHost<V>>,
 }
 
-impl<S, B, K, V> Group<S, V>
+impl<S, M, B, K, V> Group<S, V>
 where
-    S: Site<Record = Record<B, K, V>, Timer = Timer, Service = kv::Store>,
+    S: Site<Message = Envelope<M, B, V>, Record = Record<B, K, V>, Timer = Timer>,
     V: Service,
 {
-    pub(super) fn start(
-        shape: Shape,
-        message: fn(two_host::Message<V>) -> S::Message,
-        disk: &[S::Record],
-        cx: &mut Context<S>,
-    ) -> Self {
+    pub(super) fn start(shape: Shape, disk: &[S::Record], cx: &mut Context<S>) -> Self {
         let nesting = Nesting {
-            message,
+            message: Envelope::Group,
             timer: Timer::Group,
             record: Record::Group,
             own_record: |record| if let Record::Group(own) = record { Some(own) } else { None },
@@ -129,27 +119,7 @@ where
         self.role() == Some("primary")
     }
 
-    pub(super) fn members(&self) -> impl Iterator<Item = SiteId> + use<S, B, K, V> {
+    pub(super) fn members(&self) -> impl Iterator<Item = SiteId> + use<S, M, B, K, V> {
         (0..self.size).map(SiteId)
     }
-}
-
-/// The kinds of a message enum `M` whose last two variants wrap the group's and the streams'.
-pub(super) fn kinds<M: Data, B: Data>() -> Vec<&'static str> {
-    let own = variant_names::<M>();
-    [&own[..own.len() - 2], group_kinds(), &Packet::<B>::kinds()].concat()
-}
-
-/// The position among [`kinds`] of a message that wraps one of the group's.
-pub(super) fn group_kind(outer: &impl Serialize, inner: &impl Serialize) -> usize {
-    variant_index(outer) + variant_index(inner)
-}
-
-/// The position among [`kinds`] of a message that wraps a packet.
-pub(super) fn stream_kind<B: Data>(outer: &impl Serialize, packet: &Packet<B>) -> usize {
-    variant_index(outer) - 1 + group_kinds().len() + packet.kind()
-}
-
-fn group_kinds() -> &'static [&'static str] {
-    variant_names::<two_host::Message<()>>()
 }

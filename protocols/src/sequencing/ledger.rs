@@ -13,8 +13,8 @@ use backstay_actors::{Context, Key, RequestId, Service, Site};
 use serde::{Deserialize, Serialize};
 
 use super::desk::Desk;
-use super::sessions::Sessions;
 use super::{APPLIES, UNDONE, Update};
+use crate::sessions::Sessions;
 
 pub(super) const RETRY_ANSWERED: &str = "a retry is answered without a second update";
 pub(super) const ORDERED_TWICE: &str = "a request that two sites ordered is applied once";
@@ -23,7 +23,8 @@ pub(super) const ORDERED_TWICE: &str = "a request that two sites ordered is appl
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Ledger<P: Ord> {
     pub(super) store: Store,
-    sessions: Sessions,
+    /// A client that changes site can have its updates ordered against its own sequence.
+    sessions: Sessions<Answer>,
     /// How many updates have settled.
     pub(super) settled: u64,
     waiting: BTreeMap<P, Update>,
@@ -60,7 +61,7 @@ impl<P: Ord> Default for Ledger<P> {
 
 impl<P: Copy + Ord + Debug> Ledger<P> {
     pub(super) fn holds(&self, id: RequestId) -> bool {
-        self.open.contains_key(&id) || self.sessions.contains(id)
+        self.open.contains_key(&id) || self.sessions.is_done(id)
     }
 
     /// How many updates wait or are tentative.
@@ -97,7 +98,9 @@ impl<P: Copy + Ord + Debug> Ledger<P> {
     ) -> Option<Update> {
         let update = desk.serve(id, op, &self.store, cx)?;
         let tentative = self.open.get(&id).and_then(|place| self.tentative.get(place));
-        if let Some(answer) = tentative.map(|it| it.answer).or_else(|| self.sessions.answer(id)) {
+        if let Some(answer) =
+            tentative.map(|it| it.answer).or_else(|| self.sessions.response(id).copied())
+        {
             cx.sometimes(RETRY_ANSWERED);
             desk.answer(id, answer, cx);
         }
@@ -110,14 +113,16 @@ impl<P: Copy + Ord + Debug> Ledger<P> {
         if known.is_some_and(|known| known != place) {
             cx.sometimes(ORDERED_TWICE);
         }
-        if known.is_some_and(|known| known <= place) || self.sessions.contains(update.id) {
-            return self.sessions.record_reads(&update);
+        if known.is_some_and(|known| known <= place) || self.sessions.is_done(update.id) {
+            return self.sessions.record_reads(update.id, update.reads_before);
         }
         if let Some(later) = known {
             if self.tentative.contains_key(&later) {
                 self.undo_from(later, update.op.key(), cx);
             }
-            self.waiting.remove(&later).inspect(|copy| self.sessions.record_reads(copy));
+            self.waiting
+                .remove(&later)
+                .inspect(|copy| self.sessions.record_reads(copy.id, copy.reads_before));
         }
         self.open.insert(update.id, place);
         self.waiting.insert(place, update);
@@ -146,7 +151,7 @@ impl<P: Copy + Ord + Debug> Ledger<P> {
                 }
             };
             self.open.remove(&update.id);
-            self.sessions.record(&update, answer);
+            self.sessions.record(update.id, update.reads_before, answer);
             self.settled += 1;
             cx.applied(self.settled, update.id);
         }

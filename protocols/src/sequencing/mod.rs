@@ -9,26 +9,27 @@
 //! Handlers treat writes as durable at once: a write-ahead gate lets nothing out until they are.
 
 mod desk;
+mod envelope;
 mod group;
 mod ledger;
 pub mod primary_host;
 pub mod reservation_centre;
-mod sessions;
+mod timer;
+mod update;
+
 mod storage;
 pub mod timestamp;
 
-use std::fmt;
-
-use backstay_actors::kv::Op;
-use backstay_actors::{Duration, Problem, RequestId};
-use serde::{Deserialize, Serialize};
+use backstay_actors::Duration;
 
 pub use primary_host::PrimaryHost;
 pub use reservation_centre::ReservationCentre;
-pub use storage::Record;
+
 pub use timestamp::Timestamp;
 
-use crate::two_host;
+use storage::Record;
+use timer::Timer;
+use update::Update;
 
 /// The gauge of what a site keeps in order to sequence: updates that wait, undo records, the
 /// stamps of records, tombstones, and the updates that a sequencer keeps for repairs.
@@ -42,42 +43,3 @@ pub const APPLIES: &str = "applies";
 
 const SHORTEST_ROUND_TRIP: Duration = Duration::from_millis(20);
 const SHORTEST_USUAL_HEARTBEAT: Duration = Duration::from_millis(50);
-
-/// A client's update, on its way to every copy.
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Update {
-    id: RequestId,
-    op: Op,
-    /// How many of the session's requests just before it were reads.
-    reads_before: u32,
-}
-
-/// The timers of all three protocols.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Timer {
-    /// Time for a heartbeat, or to repeat a question.
-    Tick,
-    /// A block's interval, or an update's time in the pipeline, is over.
-    Due,
-    /// The streams' tick.
-    Streams,
-    /// A sync completed.
-    Synced,
-    /// A timer of the two-host group behind the sequencer or the centre.
-    Group(two_host::Timer),
-}
-
-impl fmt::Debug for Update {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {:?}", self.id, self.op)
-    }
-}
-
-/// Refuses a time of zero in the config's `field`.
-fn positive(field: &str, time: Option<Duration>, reason: &str) -> Result<(), Problem> {
-    if time == Some(Duration::ZERO) {
-        let message = format!("this time cannot be zero: {reason}");
-        return Err(Problem::new(format!("config.{field}"), message, "leave it out"));
-    }
-    Ok(())
-}

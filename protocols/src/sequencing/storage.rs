@@ -4,9 +4,8 @@ use backstay_actors::{Context, Data, Effect, Service, Site, SiteId, WriteAhead};
 use serde::{Deserialize, Serialize};
 
 use super::{KEPT, Timer, UNACKNOWLEDGED};
+use crate::compaction::Compaction;
 use crate::{reliable, two_host};
-
-const FEWEST_BETWEEN_CHECKPOINTS: usize = 64;
 
 pub(super) const COMPACTED: &str = "the log is compacted";
 
@@ -41,8 +40,7 @@ pub(super) trait Journalled<S: Site>: Clone {
 /// Keeps a site's state, its streams and its disk in step.
 pub(super) struct Storage<S: Site> {
     pub(super) gate: WriteAhead<S>,
-    /// Records since the last checkpoint.
-    logged: usize,
+    compaction: Compaction,
     peaks: [usize; 2],
 }
 
@@ -77,14 +75,18 @@ where
             }
         });
         state.streams().resume(cx);
-        Self { gate: WriteAhead::new(disk, Timer::Synced), logged: disk.len(), peaks: [0; 2] }
+        Self {
+            gate: WriteAhead::new(disk, Timer::Synced),
+            compaction: Compaction::new(disk.len()),
+            peaks: [0; 2],
+        }
     }
 
     /// Gives a message to every site, this one included. One record covers both.
     pub(super) fn publish(&mut self, state: &mut K, body: B, cx: &mut Context<S>) {
         state.streams().broadcast(body.clone(), cx);
         state.absorb(cx.id(), body, cx);
-        self.logged += 1;
+        self.compaction.count_record();
     }
 
     /// Takes a packet. Returns whether it brought any new message.
@@ -95,13 +97,13 @@ where
         packet: reliable::Packet<B>,
         cx: &mut Context<S>,
     ) -> bool {
-        let logged = self.logged;
+        let records = self.compaction.records();
         state.streams().receive(from, packet, cx);
         while let Some(body) = state.streams().deliver(from, cx) {
             state.absorb(from, body, cx);
-            self.logged += 1;
+            self.compaction.count_record();
         }
-        self.logged > logged
+        self.compaction.records() > records
     }
 
     /// Ends a handler, on a site that keeps `also_kept` entries outside its state.
@@ -114,10 +116,7 @@ where
                 cx.gauge(gauge, level as u64);
             }
         }
-        // Waiting for as many records as a copy has items keeps the cost per record constant.
-        let items = state.size() + backlog + cx.site_count() as usize;
-        if self.logged >= items.max(FEWEST_BETWEEN_CHECKPOINTS) {
-            self.logged = 0;
+        if self.compaction.begin_if_due(state.size() + backlog + cx.site_count() as usize) {
             cx.sometimes(COMPACTED);
             let checkpoint = Record::Checkpoint(Box::new(state.clone()));
             cx.compact_only(vec![checkpoint], |record| !matches!(record, Record::Group(_)));

@@ -9,6 +9,8 @@ use backstay_actors::{Key, Problem, Service, Turn, Workload, random};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
+use crate::refusals::share;
+
 /// The host of each bound path. Paths are names joined by `/`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Directory(BTreeMap<Key, Key>);
@@ -149,6 +151,6 @@ impl Workload<Directory> for Mix {
     }
 
     fn validate(&self) -> Result<(), Problem> {
-        super::require_share("reads", self.reads)
+        share("reads", self.reads)
     }
 }

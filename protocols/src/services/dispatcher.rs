@@ -6,6 +6,8 @@ use backstay_actors::{Key, Problem, Service, Turn, Workload, random};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
+use crate::refusals::{at_least, share};
+
 /// The workers, and the jobs that are not finished.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Dispatcher {
@@ -166,9 +168,7 @@ impl Workload<Dispatcher> for Mix {
     }
 
     fn validate(&self) -> Result<(), Problem> {
-        if self.jobs == 0 {
-            return Err(Problem::new("jobs", "no job could be submitted", "use at least one"));
-        }
-        super::require_share("churn", self.churn)
+        at_least("jobs", self.jobs, 1)?;
+        share("churn", self.churn)
     }
 }

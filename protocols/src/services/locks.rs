@@ -12,8 +12,10 @@ use std::fmt;
 use backstay_actors::{Duration, Key, Problem, Service, Time, Turn, Workload, random};
 use serde::{Deserialize, Serialize};
 
+use crate::refusals::share;
+
 /// No client can keep a lock for longer than this without renewing it.
-pub const LONGEST_LEASE: Duration = Duration::from_secs(3600);
+const LONGEST_LEASE: Duration = Duration::from_secs(3600);
 
 /// The lock table, and a register for each lock to guard.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -224,7 +226,7 @@ impl Workload<Locks> for Mix {
 
     fn next(&self, tokens: &mut Tokens, turn: &mut Turn) -> Op {
         let (key, value, lease) = (turn.key(), turn.unique, self.lease);
-        let mut chance = |share| random::chance(&mut turn.random, share);
+        let mut chance = |odds| random::chance(&mut turn.random, odds);
         if let Some((lock, token)) = tokens.held.clone() {
             if chance(0.4) {
                 return Op::Write { lock, token, value };
@@ -252,6 +254,6 @@ impl Workload<Locks> for Mix {
 
     fn validate(&self) -> Result<(), Problem> {
         require_lease(self.lease)?;
-        super::require_share("abandon", self.abandon)
+        share("abandon", self.abandon)
     }
 }

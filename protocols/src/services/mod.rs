@@ -6,12 +6,3 @@
 pub mod directory;
 pub mod dispatcher;
 pub mod locks;
-
-use backstay_actors::Problem;
-
-fn require_share(field: &str, share: f64) -> Result<(), Problem> {
-    if (0.0..=1.0).contains(&share) {
-        return Ok(());
-    }
-    Err(Problem::new(field, format!("{share} is not a share"), "write a number from 0 to 1"))
-}

@@ -2,6 +2,7 @@ use backstay_actors::{Duration, Problem, Setting};
 use serde::{Deserialize, Serialize};
 
 use super::hosts::Hosts;
+use crate::refusals::{long_enough, nonzero, site_limit};
 
 const SHORTEST_DEFAULT_HEARTBEAT: Duration = Duration::from_millis(50);
 const DEFAULT_PATIENCE: u32 = 4;
@@ -52,10 +53,7 @@ impl Default for Config {
 impl Config {
     pub(super) fn fit(&mut self, setting: &Setting) -> Result<(), Problem> {
         let sites = setting.sites;
-        if sites > Hosts::CAPACITY {
-            let message = format!("two-host takes at most {} sites", Hosts::CAPACITY);
-            return Err(Problem::new("sites", message, "three to five are usual"));
-        }
+        site_limit("two-host", sites, Hosts::CAPACITY)?;
         if !(1..=sites).contains(&self.acks) {
             let message = format!("{} hosts cannot acknowledge among {sites}", self.acks);
             let hint = format!("add sites, or set `config: (acks: N)` with N from 1 to {sites}");
@@ -65,16 +63,15 @@ impl Config {
         let usual = setting.round_trip.max(SHORTEST_DEFAULT_HEARTBEAT);
         let fitted = self.timeout.map_or(usual, |timeout| usual.min(timeout / DEFAULT_PATIENCE));
         let heartbeat = self.heartbeat.unwrap_or(fitted);
-        if heartbeat.is_zero() {
-            let path = if self.heartbeat.is_some() { "config.heartbeat" } else { "config.timeout" };
-            return Err(Problem::new(path, "this time cannot be zero", "leave it out"));
-        }
+        let path = if self.heartbeat.is_some() { "config.heartbeat" } else { "config.timeout" };
+        nonzero(path, Some(heartbeat), "heartbeats would follow without a pause")?;
         let timeout = self.timeout.unwrap_or(heartbeat.max(setting.round_trip) * DEFAULT_PATIENCE);
-        if timeout < heartbeat * 2 {
-            let message = "the timeout would pass between two heartbeats";
-            let hint = format!("make it at least {}", heartbeat * 2);
-            return Err(Problem::new("config.timeout", message, hint));
-        }
+        long_enough(
+            "config.timeout",
+            timeout,
+            heartbeat * 2,
+            "it would pass between two heartbeats",
+        )?;
         (self.heartbeat, self.timeout) = (Some(heartbeat), Some(timeout));
         Ok(())
     }

@@ -14,6 +14,10 @@ impl Hosts {
         self.0.count_ones()
     }
 
+    pub(super) fn contains(self, host: SiteId) -> bool {
+        self.0 >> host.0 & 1 == 1
+    }
+
     pub(super) fn without(self, host: SiteId) -> Self {
         Self(self.0 & !(1 << host.0))
     }
@@ -33,7 +37,7 @@ impl FromIterator<SiteId> for Hosts {
 
 impl fmt::Debug for Hosts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let members = (0..Self::CAPACITY).filter(|host| self.0 >> host & 1 == 1);
-        f.debug_list().entries(members.map(SiteId)).finish()
+        let members = (0..Self::CAPACITY).map(SiteId).filter(|&host| self.contains(host));
+        f.debug_list().entries(members).finish()
     }
 }

@@ -159,7 +159,7 @@ impl<V: Service> Log<V> {
         let entry = self.entries.get(state.applied.index.since(self.base.index))?;
         state.applied = Position { index: state.applied.index.next(), view: entry.view };
         let response = state.service.apply(&entry.op);
-        state.sessions.record(entry.id, response.clone());
+        state.sessions.record_in_order(entry.id, response.clone());
         Some((entry, response))
     }
 

@@ -11,7 +11,6 @@ use super::log::{Index, Position, Transfer, View};
 /// A message between hosts.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(bound = "")]
-#[allow(missing_docs)]
 pub enum Message<V: Service> {
     /// A request that reached a backup, on its way to the primary.
     Forward(RequestId, V::Request),

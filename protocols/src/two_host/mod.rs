@@ -42,14 +42,17 @@ use backstay_actors::{
 };
 
 pub use config::{Config, Takeover};
+#[cfg(feature = "test-rules")]
 pub use log::{Index, View};
-pub use message::{Message, Timer};
+#[cfg(not(feature = "test-rules"))]
+use log::{Index, View};
+pub(crate) use message::{Message, Timer};
 #[cfg(feature = "test-rules")]
 pub use rules::Rules;
 #[cfg(not(feature = "test-rules"))]
 use rules::Rules;
 use rules::Sound;
-pub use storage::Record;
+pub(crate) use storage::Record;
 
 use backup::Backup;
 use log::Log;
@@ -192,7 +195,7 @@ impl<V: Service, R: Rules> Site for TwoHost<V, R> {
 
     fn holds(&self, request: RequestId) -> Option<bool> {
         let is_logged = || self.log.unapplied().any(|entry| entry.id == request);
-        Some(self.log.state.sessions.has_applied(request) || is_logged())
+        Some(self.log.state.sessions.is_done(request) || is_logged())
     }
 
     fn is_idle(&self) -> bool {

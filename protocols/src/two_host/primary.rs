@@ -35,7 +35,7 @@ struct Progress {
 impl Primary {
     pub(super) fn elected<V: Service>(log: &Log<V>, hosts: u32, voters: Hosts) -> Self {
         let progress = |host| {
-            let has_voted = voters.without(SiteId(host)) != voters;
+            let has_voted = voters.contains(SiteId(host));
             Progress {
                 end: Index::default(),
                 silence: if has_voted { 0 } else { MISSED_HEARTBEATS },

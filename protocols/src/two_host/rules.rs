@@ -1,7 +1,7 @@
 //! The decisions on which safety rests. Tests override one at a time, to show that the explorer
 //! catches the bug. No scenario can reach them.
 
-use super::{Index, View};
+use super::log::{Index, View};
 
 /// Two-host's safety rules. The defaults are the sound ones.
 pub trait Rules: 'static {

@@ -11,7 +11,6 @@ use super::{Role, Rules, TwoHost};
 /// A record on a host's disk.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(bound = "")]
-#[allow(missing_docs)]
 pub enum Record<V: Service> {
     /// The host takes part in no view below this.
     Promised(View),

@@ -147,9 +147,9 @@ fn settings_that_cannot_work_are_refused() {
         ("config: (bits: §2)", "over half the ring", "more"),
         (r#"config: (period: §"1ms")"#, "before it could answer", "at least"),
         ("config: (servers: 2, durability: §Groups)", "whole sites", "Successors"),
-        (r#"config: (storage: §Indirect("1ms"))"#, "would lapse", "four periods"),
+        (r#"config: (storage: §Indirect("1ms"))"#, "would lapse", "at least"),
         ("workload: (script: [(op: §Leave(0))])", "cannot leave", "later site"),
-        ("workload: (script: [(op: §Join(70))])", "no site number 70", "from 0"),
+        ("workload: (script: [(op: §Join(70))])", "no site 70", "from 0"),
         ("workload: (mix: (churn: §1))", "no site may move", "movers"),
     ] {
         refused(&format!(r#"protocol: "chord", {fields}"#), message, hint);

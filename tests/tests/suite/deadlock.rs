@@ -61,6 +61,30 @@ fn a_long_ring_costs_one_victim_even_with_loss() {
 }
 
 #[test]
+fn in_a_crowd_a_cycle_is_found_without_waiting_for_repeats() {
+    // 400 wait for one key, so the repeats are two seconds apart. The elder closes the cycle.
+    let crowd = (2..402).map(|n| format!(r#"(at: "50ms", client: {n}, op: [Exclusive("z")]),"#));
+    let fields = format!(
+        r#"sites: 1, workload: (retry: "1m", script: [
+            (op: [Exclusive("x"), Exclusive("z"), Work("300ms"), Exclusive("y")]),
+            (at: "20ms", client: 1, op: [Exclusive("y"), Work("100ms"), Exclusive("x")]), {}])"#,
+        crowd.collect::<String>()
+    );
+    let report = plan("deadlock", &fields).run();
+    report.assert_passed();
+    let elder = report.history.timings().next().unwrap().completed().unwrap();
+    assert!(elder.elapsed() < Duration::from_millis(600), "{elder}");
+    assert_eq!(report.summary.marks[ABORT], 1);
+    assert!(report.summary.traffic["Probe"].sent < 1000, "{:?}", report.summary.traffic);
+}
+
+#[test]
+fn the_explorer_finds_nothing_in_a_crowd() {
+    let plan = plan("deadlock", "sites: 2, workload: (clients: 50, keys: 100)");
+    Explorer::runs(20).explore(&plan).unwrap().assert_passed();
+}
+
+#[test]
 fn a_long_wait_without_a_cycle_is_aborted_only_by_a_timeout() {
     for (strategy, is_aborted) in [("Probes", false), ("Timeout", true)] {
         let fields = format!(
@@ -75,17 +99,19 @@ fn a_long_wait_without_a_cycle_is_aborted_only_by_a_timeout() {
 
 #[test]
 fn no_client_starves_even_if_its_site_has_a_fast_clock() {
-    for strategy in ["Probes", "WaitDie", "WoundWait"] {
+    let strategies = ["Probes", "WaitDie", "WoundWait"].into_iter();
+    for (strategy, seed) in strategies.flat_map(|it| (1..=5).map(move |seed| (it, seed))) {
         let fields = format!(
             r#"config: (strategy: {strategy}), workload: (clients: 9, keys: 4, mix: (shared: 0)),
-                sites: [(name: "a", offset: "1h"), (name: "b"), (name: "c")], duration: "20s""#
+                sites: [(name: "a", offset: "1h"), (name: "b"), (name: "c")], duration: "20s",
+                seed: {seed}"#
         );
         let plan = plan("deadlock", &fields);
         let report = plan.run();
         report.assert_passed();
         assert!(report.summary.peaks[RESTARTS] > 1 && report.summary.stalled.is_empty());
         let slowest = Statistics::new(&plan, &report).latency.percentile(100.0).unwrap();
-        assert!(slowest < Duration::from_secs(3), "{strategy}: {slowest}");
+        assert!(slowest < Duration::from_secs(3), "{strategy}, seed {seed}: {slowest}");
     }
 }
 
@@ -124,8 +150,8 @@ fn settings_that_cannot_work_are_refused() {
         (r#"config: (probe_every: §"0ms")"#, "without a pause", "above zero"),
         (r#"config: (timeout: §"0ms")"#, "would abort", "above zero"),
         (r#"config: (backoff: §"0ms")"#, "without a pause", "above zero"),
-        ("workload: (mix: (locks: §0))", "cannot take 0 locks", "1 to 1000"),
-        ("workload: (mix: (shared: §50))", "not a share", "0 to 1"),
+        ("workload: (mix: (locks: §0))", "`locks` cannot be 0", "1 to 1000"),
+        ("workload: (mix: (shared: §50))", "`shared` cannot be 50", "0 to 1"),
         (r#"workload: (script: [(op: §[Work("1s")])])"#, "takes no lock", "Exclusive"),
     ] {
         refused(&format!(r#"protocol: "deadlock", {fields}"#), message, hint);

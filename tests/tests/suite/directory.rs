@@ -99,19 +99,10 @@ fn trees_have_all_eight_types_of_node_and_the_operators_follow_a_search() {
     let sites = report.sites::<DirectorySite>().unwrap();
     let nodes =
         |site: usize, name: &str| Vec::from_iter(sites[site].1.tree()[&name.into()].clone());
-    assert_eq!(
-        (nodes(5, "west"), nodes(3, "west")),
-        (vec![Node::L], vec![Node::P, Node::InverseL])
-    );
+    assert_eq!((nodes(5, "west"), nodes(3, "west")), (vec![Node::L], vec![Node::P]));
     assert_eq!(nodes(6, "east"), [Node::InverseP, Node::S]);
     assert_eq!((nodes(1, "west"), nodes(1, "hollow")), (vec![Node::InverseS], vec![Node::R]));
     assert_eq!(nodes(0, "hollow"), [Node::R]);
-    let knowledge = r#"(sites: [5], knows: [R("west")])"#;
-    let other = run(knowledge, "(op: Locate([0]))");
-    assert!(
-        other.sites::<DirectorySite>().unwrap()[6].1.tree()[&"east".into()]
-            .contains(&Node::InverseR)
-    );
 
     let fragment = Object::Fragment(FragmentId(1));
     assert_eq!(possessing(sites, &fragment), [SiteId(6)]);

@@ -40,6 +40,23 @@ fn messages_that_overtake_each_other_are_not_sent_again() {
 }
 
 #[test]
+fn thousands_of_requests_in_flight_bring_no_flood_of_repeats() {
+    let fields = r#"sites: 3, duration: "200ms", expect: [Converged], workload: (clients: 10000)"#;
+    let report = plan("primary-backup", fields).run();
+    report.assert_passed();
+    assert!(report.summary.traffic.get("Behind").map_or(0, |it| it.sent) < 50);
+}
+
+#[test]
+fn among_many_sites_few_stand_for_election() {
+    let fields = r#"sites: 300, duration: "1s", workload: (clients: 1, rate: 10),
+        faults: [(at: "500ms", fault: Crash("@primary"))]"#;
+    let report = plan("primary-backup", fields).run();
+    report.assert_passed();
+    assert!(report.summary.traffic["Canvass"].sent < 10 * 300);
+}
+
+#[test]
 fn settings_that_cannot_work_are_refused() {
     for (fields, message, hint) in [
         (r#"config: (timeout: §"1ms")"#, "before its votes", "at least"),

@@ -51,13 +51,13 @@ fn ranges_at_the_edges_of_the_table_are_served() {
 #[test]
 fn senseless_settings_and_scans_are_refused() {
     for (fields, cause) in [
-        ("config: (copies: 4)", "out of range"),
+        ("config: (copies: 4)", "`copies` cannot be 4"),
         ("config: (up: 0.8)", "add up to more than 1"),
-        ("workload: (script: [(op: Get(10))])", "no such record"),
+        ("workload: (script: [(op: Get(10))])", "no record 10"),
         ("workload: (script: [(op: Scan(from: 5, to: 2))])", "ends before it begins"),
         ("workload: (script: [(op: Scan(to: 11))])", "passes the table's end"),
-        ("workload: (script: [(op: Scan(rate: 0))])", "not a rate"),
-        ("workload: (script: [(op: Scan(priority: 0))])", "`priority` is out of range"),
+        ("workload: (script: [(op: Scan(rate: 0))])", "`rate` cannot be 0"),
+        ("workload: (script: [(op: Scan(priority: 0))])", "`priority` cannot be 0"),
     ] {
         let text = format!(r#"Scenario(protocol: "range-scan", sites: 3, {fields})"#);
         let message = registry().parse("test", &text).err().unwrap().to_string();

@@ -107,10 +107,10 @@ fn what_sites_keep_does_not_grow_with_a_healthy_run() {
 fn settings_that_cannot_work_are_refused_at_their_place() {
     let lww = "config: (apply: LastWriterWins)";
     for (protocol, fields, culprit, reason) in [
-        ("reservation-centre", "config: (block: 0)", "0", "block is empty"),
+        ("reservation-centre", "config: (block: 0)", "0", "`block` cannot be 0"),
         ("reservation-centre", r#"config: (interval: "0s")"#, r#""0s""#, "would expire"),
-        ("reservation-centre", "config: (centres: 0)", "0", "cannot have 0 centres"),
-        ("primary-host", "config: (sequencers: 4)", "4", "cannot have 4 sequencers"),
+        ("reservation-centre", "config: (centres: 0)", "0", "`centres` cannot be 0"),
+        ("primary-host", "config: (sequencers: 4)", "4", "`sequencers` cannot be 4"),
         ("primary-host", r#"config: (heartbeat: "0s")"#, r#""0s""#, "cannot be zero"),
         ("timestamp", r#"config: (delay: "5ms")"#, r#""5ms""#, "no effect"),
         ("timestamp", lww, "LastWriterWins", "the default mix has `add`"),

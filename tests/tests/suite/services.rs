@@ -71,7 +71,7 @@ fn settings_that_cannot_work_are_refused() {
         ("lock-service", r#"script: [(op: §Acquire(lock: "x", lease: "2h"))]"#, "too long", "hour"),
         ("lock-service", "flood: §0", "not a rate", "above 0"),
         ("name-directory", r#"script: [(op: §Lookup("a//b"))]"#, "empty name", "single slashes"),
-        ("dispatcher", "mix: (jobs: §0)", "no job", "at least one"),
+        ("dispatcher", "mix: (jobs: §0)", "`jobs` cannot be 0", "at least 1"),
         ("dispatcher", "script: [(op: §Submit(job: 1, cost: 0))]", "no cost", "at least 1"),
     ] {
         refused(&format!("protocol: {protocol:?}, workload: ({workload})"), message, hint);

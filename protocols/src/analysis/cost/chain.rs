@@ -3,9 +3,9 @@
 use backstay_actors::{Problem, require};
 use serde::{Deserialize, Serialize};
 
-use super::share;
 use crate::analysis::units::{Bytes, GIGABYTE, HOUR, MONTH, Rate, Seconds};
 use crate::analysis::{Names, amount};
+use crate::refusals::share;
 
 /// Designs that serve the same requests on the same hosts.
 #[derive(Clone, Debug, PartialEq, Deserialize)]

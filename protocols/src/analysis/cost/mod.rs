@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::amount;
 use super::units::{GIGABYTE, MONTH};
+use crate::refusals::share;
 
 /// A file that could be kept at another site, and fetched when it is needed.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -137,13 +138,4 @@ impl Cache {
             break_even_rate: ratio(upkeep, MONTH * hits * each),
         })
     }
-}
-
-fn share(path: &str, value: f64) -> Result<(), Problem> {
-    backstay_actors::require(
-        (0.0..=1.0).contains(&value),
-        path,
-        "this is not a share",
-        "write a fraction from 0 to 1",
-    )
 }

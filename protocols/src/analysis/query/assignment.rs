@@ -13,7 +13,7 @@ use crate::analysis::units::{Bytes, GIGABYTE};
 use crate::analysis::{Names, amount, square};
 
 /// The most that the number of operations, times the square of the number of sites, may be.
-pub const MOST_WORK: usize = 1_000_000_000;
+const MOST_WORK: usize = 1_000_000_000;
 
 /// A query whose order of operations is given.
 #[derive(Clone, Debug, PartialEq, Deserialize)]

@@ -3,5 +3,5 @@
 mod assignment;
 mod sampling;
 
-pub use assignment::{Assignment, MOST_WORK, Operation, Query, Step};
+pub use assignment::{Assignment, Operation, Query, Step};
 pub use sampling::{Confidence, Interval, Sample, Shipment, Volume, draw};

@@ -6,7 +6,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::deadlock::Deadlock;
-use crate::deadlock::message::{Attempt, Claim};
+use crate::deadlock::attempt::{Attempt, Claim};
 use crate::deadlock::transaction::Mode;
 
 /// The table of a site that is down stays as it was, since its disk still has it.

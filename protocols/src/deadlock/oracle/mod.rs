@@ -3,13 +3,15 @@
 
 mod exclusion;
 mod graph;
+mod pane;
 mod serializable;
 
-use backstay_actors::{Cluster, Duration, Invariant, Pane, PaneRow};
-use rustc_hash::FxHashMap;
+use backstay_actors::{Cluster, Duration, Invariant};
 
 use super::{Config, Deadlock, Strategy, coordinator_of};
+use crate::invariants::at_end;
 use graph::Graph;
+pub(super) use pane::pane;
 
 /// A cycle has lasted if it is older than this many of the protocol's longest timeout. The usual
 /// settling time is 25 of them.
@@ -19,7 +21,7 @@ pub(super) fn invariants(config: &Config) -> Vec<Box<dyn Invariant<Deadlock>>> {
     let limit = config.patience() * LASTING;
     let mut invariants: Vec<Box<dyn Invariant<Deadlock>>> = vec![
         Box::new(exclusion::MutualExclusion::default()),
-        Box::new(serializable::Serializable),
+        at_end("serializable", serializable::check),
         Box::new(NoLastingCycle { graph: Graph::default(), limit }),
     ];
     if config.strategy == Strategy::Probes {
@@ -83,37 +85,5 @@ impl Invariant<Deadlock> for NoLastingCycle {
             }
         }
         Ok(())
-    }
-}
-
-/// The wait-for graph of the sites that are up, with the edges of cycles first.
-pub(super) fn pane(cluster: &Cluster<Deadlock>) -> Pane {
-    /// A queue of `n` has about `n * n / 2` edges.
-    const MOST_ROWS: usize = 1000;
-
-    let mut graph = Graph::default();
-    cluster.sites().for_each(|(id, site)| _ = graph.read_all(id, site, cluster.now()));
-    let cycles = graph.cycles(graph.waiters());
-    let members = cycles.iter().enumerate().flat_map(|(n, all)| all.iter().map(move |&m| (m, n)));
-    let cycle_of: FxHashMap<_, _> = members.collect();
-    let mut waiters = graph.waiters();
-    waiters.sort_by_key(|waiter| !cycle_of.contains_key(waiter));
-    let (graph, cycle_of) = (&graph, &cycle_of);
-    let rows = waiters.into_iter().flat_map(|waiter| {
-        let wait = graph.wait(waiter);
-        graph.blockers(waiter).map(move |blocker| PaneRow {
-            cells: vec![
-                waiter.to_string(),
-                blocker.to_string(),
-                format!("{:?}({})", wait.mode, wait.key),
-                wait.site.to_string(),
-            ],
-            is_marked: cycle_of.get(&waiter).is_some_and(|n| cycle_of.get(&blocker) == Some(n)),
-        })
-    });
-    Pane {
-        title: "Wait-for graph",
-        columns: ["waiter", "waits for", "lock", "at"].map(String::from).into(),
-        rows: rows.take(MOST_ROWS).collect(),
     }
 }

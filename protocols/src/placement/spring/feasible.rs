@@ -27,7 +27,7 @@ pub(super) fn start_near(problem: &Problem, wanted: &[Vec<usize>]) -> Result<Pla
             }
         }
     }
-    pack(problem, kept, false).or_else(|_| pack(problem, pinned, true))
+    pack(problem, kept, 0).or_else(|_| pack(problem, pinned, PATIENCE))
 }
 
 /// The reasons for which no packing need be tried.
@@ -72,8 +72,9 @@ fn explain_shortage(problem: &Problem, pinned: &Placement) -> Result<(), Error> 
     Ok(())
 }
 
-/// Adds the copies that the minimums still need, the most restricted and largest first.
-fn pack(problem: &Problem, mut placement: Placement, backtrack: bool) -> Result<Placement, Error> {
+/// Adds the copies that the minimums still need, the most restricted and largest first. It
+/// backtracks until it has considered `patience` sites.
+fn pack(problem: &Problem, mut placement: Placement, patience: usize) -> Result<Placement, Error> {
     let fragments = &problem.fragments;
     let lacking = |index: usize| fragments[index].min_copies.saturating_sub(placement[index].len());
     let mut copies: Vec<_> =
@@ -98,7 +99,7 @@ fn pack(problem: &Problem, mut placement: Placement, backtrack: bool) -> Result<
             room[site] -= fragment.size;
             placement[index].push(site);
             (done, tried) = (done + 1, None);
-        } else if backtrack && done > 0 && steps < PATIENCE {
+        } else if done > 0 && steps < patience {
             done -= 1;
             let site = placement[copies[done]].pop().expect("that copy was placed");
             room[site] += fragments[copies[done]].size;

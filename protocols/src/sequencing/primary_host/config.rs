@@ -47,7 +47,7 @@ impl Default for Config {
 
 impl Config {
     pub(super) fn fit(&mut self, setting: &Setting) -> Result<(), Problem> {
-        let Shape { size, heartbeat, timeout } = self.group().fit("sequencers", setting)?;
+        let Shape { size, heartbeat, timeout } = self.group().fit("config.sequencers", setting)?;
         (self.sequencers, self.heartbeat, self.timeout) = (size, heartbeat, timeout);
         self.round_trip = setting.round_trip;
         Ok(())

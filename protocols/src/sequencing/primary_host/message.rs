@@ -4,14 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::sequencer::Sequencer;
-use crate::reliable::Packet;
 use crate::sequencing::Update;
-use crate::two_host;
 
 /// A message between sites.
 #[derive(Clone, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub enum Message {
     /// An update's number, on its way back to the originator.
     Assigned(u64, Update),
@@ -21,10 +17,6 @@ pub enum Message {
     Applied(u64),
     /// A copy has applied this many, and has waited a heartbeat in vain for the next.
     Stuck(u64),
-    /// A message of the sequencers'. `Forward` also takes other sites' updates to the primary.
-    Group(two_host::Message<Sequencer>),
-    /// A packet of the reliable streams.
-    Stream(Packet<Body>),
 }
 
 /// What the streams carry.
@@ -43,8 +35,6 @@ impl fmt::Debug for Message {
             Self::Latest { number, .. } => write!(f, "Latest {number}"),
             Self::Applied(count) => write!(f, "Applied {count}"),
             Self::Stuck(count) => write!(f, "Stuck after {count}"),
-            Self::Group(message) => message.fmt(f),
-            Self::Stream(packet) => packet.fmt(f),
         }
     }
 }

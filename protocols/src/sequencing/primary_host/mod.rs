@@ -24,16 +24,17 @@ mod sequencer;
 
 use backstay_actors::kv::{Op, Store};
 use backstay_actors::{
-    Check, Context, Duration, Problem, RequestId, Service, Setting, Site, SiteId, variant_index,
+    Check, Context, Duration, Problem, RequestId, Service, Setting, Site, SiteId,
 };
 use serde::{Deserialize, Serialize};
 
 pub use config::{Broadcaster, Config};
-pub use message::{Body, Message};
-pub use sequencer::{Sequencer, Submission};
+use message::{Body, Message};
+use sequencer::{Sequencer, Submission};
 
 use super::desk::Desk;
-use super::group::{self, Group, TAKEN_OVER};
+use super::envelope::Envelope::{self, Own};
+use super::group::{Group, TAKEN_OVER};
 use super::ledger::{Ledger, RETRY_ANSWERED};
 use super::storage::{COMPACTED, Journalled, Storage, quietly};
 use super::{Record, Timer, Update};
@@ -74,7 +75,7 @@ pub struct State {
 impl Site for PrimaryHost {
     type Config = Config;
     type Service = Store;
-    type Message = Message;
+    type Message = Envelope<Message, Body, Sequencer>;
     type Timer = Timer;
     type Record = Record<Body, State, Sequencer>;
 
@@ -90,7 +91,7 @@ impl Site for PrimaryHost {
             storage: Storage::restore(&mut state, disk, cx),
             state,
             desk: Desk::default(),
-            group: Group::start(config.group(), Message::Group, disk, cx),
+            group: Group::start(config.group(), disk, cx),
             primary: SiteId(0),
             announced: 0,
             at_last_heartbeat: (0, 0),
@@ -112,16 +113,18 @@ impl Site for PrimaryHost {
         self.conclude(cx);
     }
 
-    fn on_message(&mut self, from: SiteId, message: Message, cx: &mut Context<Self>) {
+    fn on_message(&mut self, from: SiteId, message: Self::Message, cx: &mut Context<Self>) {
         match message {
-            Message::Assigned(number, update) => self.broadcast(number, update, cx),
-            Message::Latest { number, everywhere } => self.on_latest(from, number, everywhere, cx),
-            Message::Applied(count) => self.on_report(from, count),
-            Message::Stuck(count) => self.repair(from, count, cx),
-            Message::Group(message) => {
+            Own(Message::Assigned(number, update)) => self.broadcast(number, update, cx),
+            Own(Message::Latest { number, everywhere }) => {
+                self.on_latest(from, number, everywhere, cx)
+            }
+            Own(Message::Applied(count)) => self.on_report(from, count),
+            Own(Message::Stuck(count)) => self.repair(from, count, cx),
+            Envelope::Group(message) => {
                 self.group.run(cx, |host, cx| host.on_message(from, message, cx));
             }
-            Message::Stream(packet) => _ = self.storage.receive(&mut self.state, from, packet, cx),
+            Envelope::Stream(packet) => _ = self.storage.receive(&mut self.state, from, packet, cx),
         }
         self.conclude(cx);
     }
@@ -175,15 +178,11 @@ impl Site for PrimaryHost {
     }
 
     fn kinds() -> Vec<&'static str> {
-        group::kinds::<Message, Body>()
+        Self::Message::kinds()
     }
 
-    fn kind(message: &Message) -> usize {
-        match message {
-            Message::Group(inner) => group::group_kind(message, inner),
-            Message::Stream(packet) => group::stream_kind(message, packet),
-            own => variant_index(own),
-        }
+    fn kind(message: &Self::Message) -> usize {
+        message.kind()
     }
 }
 
@@ -195,7 +194,7 @@ impl PrimaryHost {
         if self.group.role().is_some() {
             self.group.run(cx, |host, cx| host.on_request(id, submission, cx));
         } else {
-            cx.send(self.primary, Message::Group(two_host::Message::Forward(id, submission)));
+            cx.send(self.primary, Envelope::Group(two_host::Message::Forward(id, submission)));
         }
     }
 
@@ -212,7 +211,7 @@ impl PrimaryHost {
         let news: Vec<_> = news.map(|(number, kept)| (number, kept.clone())).collect();
         for (number, (origin, update)) in news {
             if self.config.broadcaster == Broadcaster::Originator && origin != cx.id() {
-                cx.send(origin, Message::Assigned(number, update));
+                cx.send(origin, Own(Message::Assigned(number, update)));
             } else {
                 self.broadcast(number, update, cx);
             }
@@ -232,7 +231,8 @@ impl PrimaryHost {
         cx.set_timer(Timer::Tick, self.config.group().heartbeat());
         if self.group.is_primary() {
             self.everywhere = self.everywhere.max(self.reports.iter().copied().min().unwrap_or(0));
-            let latest = Message::Latest { number: self.announced, everywhere: self.everywhere };
+            let latest =
+                Own(Message::Latest { number: self.announced, everywhere: self.everywhere });
             (0..cx.site_count()).for_each(|site| cx.send(SiteId(site), latest.clone()));
         }
     }
@@ -243,9 +243,9 @@ impl PrimaryHost {
         let (due, had) = std::mem::replace(&mut self.at_last_heartbeat, (number, settled));
         if settled < due && settled == had {
             cx.note(format_args!("misses number {}", settled + 1));
-            cx.send(from, Message::Stuck(settled));
+            cx.send(from, Own(Message::Stuck(settled)));
         } else if settled > everywhere {
-            cx.send(from, Message::Applied(settled));
+            cx.send(from, Own(Message::Applied(settled)));
         }
     }
 
@@ -306,8 +306,8 @@ impl Journalled<PrimaryHost> for State {
 impl Carrier<Body> for PrimaryHost {
     const TICK: Timer = Timer::Streams;
 
-    fn packet(packet: Packet<Body>) -> Message {
-        Message::Stream(packet)
+    fn packet(packet: Packet<Body>) -> Self::Message {
+        Envelope::Stream(packet)
     }
 
     fn record(record: reliable::Record<Body>) -> Self::Record {

@@ -1,8 +1,9 @@
 use backstay_actors::{Duration, Problem, Setting};
 use serde::{Deserialize, Serialize};
 
+use crate::refusals::{at_least, nonzero};
+use crate::sequencing::SHORTEST_ROUND_TRIP;
 use crate::sequencing::group::Shape;
-use crate::sequencing::{SHORTEST_ROUND_TRIP, positive};
 
 /// A new set takes up to two round trips to fetch, and has one interval in which to arrive.
 const ROUND_TRIPS_PER_INTERVAL: u32 = 3;
@@ -56,12 +57,9 @@ impl Default for Config {
 
 impl Config {
     pub(super) fn fit(&mut self, setting: &Setting) -> Result<(), Problem> {
-        if self.block == 0 {
-            let message = "the block is empty, so no update could get a number";
-            return Err(Problem::new("config.block", message, "give each host at least 1"));
-        }
-        positive("interval", self.interval, "every block would expire before it was used")?;
-        let Shape { size, heartbeat, timeout } = self.group().fit("centres", setting)?;
+        at_least("config.block", self.block, 1)?;
+        nonzero("config.interval", self.interval, "every block would expire before it was used")?;
+        let Shape { size, heartbeat, timeout } = self.group().fit("config.centres", setting)?;
         (self.centres, self.heartbeat, self.timeout) = (size, heartbeat, timeout);
         self.round_trip = setting.round_trip;
         Ok(())

@@ -5,10 +5,7 @@ use std::fmt;
 use backstay_actors::SiteId;
 use serde::{Deserialize, Serialize};
 
-use super::centre::Centre;
-use crate::reliable::Packet;
 use crate::sequencing::Update;
-use crate::two_host;
 
 /// A sequence number. It prints as its interval, its host and its place in the block: `3.b.0`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -25,15 +22,10 @@ pub enum Message {
     Reserve(u32),
     /// Each host may use its blocks up to this interval.
     Grant(u32),
-    /// A message between the centre and its standbys.
-    Group(two_host::Message<Centre>),
-    /// A packet of the reliable streams.
-    Stream(Packet<Body>),
 }
 
 /// What the streams carry.
 #[derive(Clone, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub enum Body {
     /// An update with its number.
     Numbered(Number, Update),
@@ -53,8 +45,6 @@ impl fmt::Debug for Message {
         match self {
             Self::Reserve(interval) => write!(f, "Reserve interval {interval}"),
             Self::Grant(interval) => write!(f, "Grant up to interval {interval}"),
-            Self::Group(message) => message.fmt(f),
-            Self::Stream(packet) => packet.fmt(f),
         }
     }
 }

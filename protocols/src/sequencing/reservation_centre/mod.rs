@@ -27,17 +27,16 @@ mod state;
 use std::collections::VecDeque;
 
 use backstay_actors::kv::{Op, Store};
-use backstay_actors::{
-    Check, Context, Duration, Problem, RequestId, Setting, Site, SiteId, variant_index,
-};
+use backstay_actors::{Check, Context, Duration, Problem, RequestId, Setting, Site, SiteId};
 
-pub use centre::{Centre, Issue};
+use centre::{Centre, Issue};
 pub use config::{Apply, Config};
-pub use message::{Body, Message, Number};
-pub use state::State;
+use message::{Body, Message, Number};
+use state::State;
 
 use super::desk::Desk;
-use super::group::{self, Group, TAKEN_OVER};
+use super::envelope::Envelope::{self, Own};
+use super::group::{Group, TAKEN_OVER};
 use super::ledger::{ORDERED_TWICE, RETRY_ANSWERED};
 use super::storage::{COMPACTED, Storage, quietly};
 use super::{Record, Timer, Update};
@@ -70,7 +69,7 @@ pub struct ReservationCentre {
 impl Site for ReservationCentre {
     type Config = Config;
     type Service = Store;
-    type Message = Message;
+    type Message = Envelope<Message, Body, Centre>;
     type Timer = Timer;
     type Record = Record<Body, State, Centre>;
 
@@ -87,7 +86,7 @@ impl Site for ReservationCentre {
             storage: Storage::restore(&mut state, disk, cx),
             state,
             desk: Desk::default(),
-            group: Group::start(config.group(), Message::Group, disk, cx),
+            group: Group::start(config.group(), disk, cx),
             centre: SiteId(0),
             granted: 0,
             asked: 0,
@@ -115,23 +114,25 @@ impl Site for ReservationCentre {
         self.conclude(cx);
     }
 
-    fn on_message(&mut self, from: SiteId, message: Message, cx: &mut Context<Self>) {
+    fn on_message(&mut self, from: SiteId, message: Self::Message, cx: &mut Context<Self>) {
         match message {
-            Message::Reserve(interval) if interval <= self.announced && self.group.is_primary() => {
-                cx.send(from, Message::Grant(self.announced));
+            Own(Message::Reserve(interval))
+                if interval <= self.announced && self.group.is_primary() =>
+            {
+                cx.send(from, Own(Message::Grant(self.announced)));
             }
-            Message::Reserve(interval) => {
+            Own(Message::Reserve(interval)) => {
                 let issue = Issue(interval);
                 self.group.run(cx, |host, cx| host.on_request(issue.id(), issue, cx));
             }
-            Message::Grant(interval) if interval > self.granted => {
+            Own(Message::Grant(interval)) if interval > self.granted => {
                 (self.centre, self.granted) = (from, interval);
             }
-            Message::Grant(_) => {}
-            Message::Group(message) => {
+            Own(Message::Grant(_)) => {}
+            Envelope::Group(message) => {
                 self.group.run(cx, |host, cx| host.on_message(from, message, cx));
             }
-            Message::Stream(packet) => _ = self.storage.receive(&mut self.state, from, packet, cx),
+            Envelope::Stream(packet) => _ = self.storage.receive(&mut self.state, from, packet, cx),
         }
         self.conclude(cx);
     }
@@ -192,15 +193,11 @@ impl Site for ReservationCentre {
     }
 
     fn kinds() -> Vec<&'static str> {
-        group::kinds::<Message, Body>()
+        Self::Message::kinds()
     }
 
-    fn kind(message: &Message) -> usize {
-        match message {
-            Message::Group(inner) => group::group_kind(message, inner),
-            Message::Stream(packet) => group::stream_kind(message, packet),
-            own => variant_index(own),
-        }
+    fn kind(message: &Self::Message) -> usize {
+        message.kind()
     }
 }
 
@@ -215,7 +212,8 @@ impl ReservationCentre {
         if let Some(&Centre(issued)) = self.group.agreed().filter(|it| it.0 > self.announced) {
             self.announced = issued;
             if self.group.is_primary() {
-                (0..cx.site_count()).for_each(|host| cx.send(SiteId(host), Message::Grant(issued)));
+                (0..cx.site_count())
+                    .for_each(|host| cx.send(SiteId(host), Own(Message::Grant(issued))));
             }
         }
     }
@@ -260,7 +258,7 @@ impl ReservationCentre {
     }
 
     fn ask(&self, centres: impl Iterator<Item = SiteId>, cx: &mut Context<Self>) {
-        centres.for_each(|centre| cx.send(centre, Message::Reserve(self.asked)));
+        centres.for_each(|centre| cx.send(centre, Own(Message::Reserve(self.asked))));
         cx.set_timer(Timer::Tick, self.config.round_trip * 2);
     }
 
@@ -284,8 +282,8 @@ impl ReservationCentre {
 impl Carrier<Body> for ReservationCentre {
     const TICK: Timer = Timer::Streams;
 
-    fn packet(packet: Packet<Body>) -> Message {
-        Message::Stream(packet)
+    fn packet(packet: Packet<Body>) -> Self::Message {
+        Envelope::Stream(packet)
     }
 
     fn record(record: reliable::Record<Body>) -> Self::Record {

@@ -1,7 +1,8 @@
 use backstay_actors::{Duration, Problem, Setting};
 use serde::{Deserialize, Serialize};
 
-use crate::sequencing::{SHORTEST_ROUND_TRIP, SHORTEST_USUAL_HEARTBEAT, positive};
+use crate::refusals::nonzero;
+use crate::sequencing::{SHORTEST_ROUND_TRIP, SHORTEST_USUAL_HEARTBEAT};
 
 /// The scenario's `config:` for timestamp.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,8 +59,8 @@ impl Default for Config {
 
 impl Config {
     pub(super) fn fit(&mut self, setting: &Setting) -> Result<(), Problem> {
-        positive("heartbeat", self.heartbeat, "sites would do nothing but beat")?;
-        positive("tolerance", self.tolerance, "every clock would be corrected all the time")?;
+        nonzero("config.heartbeat", self.heartbeat, "sites would do nothing but beat")?;
+        nonzero("config.tolerance", self.tolerance, "every clock would be corrected all the time")?;
         let has_pipeline = matches!(self.apply, Apply::Optimistic | Apply::Pipeline);
         let has_tombstones = self.apply == Apply::LastWriterWins;
         for (field, is_idle, mode) in [

@@ -8,9 +8,12 @@ use serde::{Deserialize, Serialize};
 use crate::reliable::Packet;
 use crate::sequencing::Update;
 
+/// Comes before every stamp, even that of a slow clock at the start of a run.
+pub(super) const NO_STAMP: Time = Time::from_nanos(i64::MIN / 2);
+
 /// An update's place: its origin's time, with the origin to break ties.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Stamp {
+pub(super) struct Stamp {
     pub(super) time: Time,
     pub(super) site: SiteId,
 }
@@ -50,7 +53,7 @@ impl fmt::Debug for Stamp {
 impl fmt::Debug for Message {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Beat(Beat { clock, passed: super::state::NO_STAMP, .. }) => {
+            Self::Beat(Beat { clock, passed: NO_STAMP, .. }) => {
                 write!(f, "Beat {{ clock: {clock} }}")
             }
             Self::Beat(Beat { clock, passed, .. }) => {

@@ -30,8 +30,6 @@ use backstay_actors::kv::{Answer, Op, Store};
 use backstay_actors::{Check, Context, Duration, Problem, RequestId, Setting, Site, SiteId, Time};
 
 pub use config::{Apply, Config};
-pub use message::{Beat, Body, Message, Stamp};
-pub use state::State;
 
 use super::desk::Desk;
 use super::ledger::{Ledger, ORDERED_TWICE, RETRY_ANSWERED};
@@ -39,8 +37,9 @@ use super::storage::{COMPACTED, Storage, quietly};
 use super::{Record, Timer, Update};
 use crate::reliable::{self, Carrier, Packet, Streams};
 use clock::Clock;
+use message::{Beat, Body, Message, NO_STAMP, Stamp};
 use records::Records;
-use state::{NO_STAMP, Replica};
+use state::{Replica, State};
 
 /// The least that a stamp exceeds one before it by. Traces show no finer time.
 const STAMP_STEP: Duration = Duration::from_micros(1);
@@ -107,7 +106,7 @@ impl Site for Timestamp {
             Replica::LastWriterWins(_) if Self::admits(&self.config, &op).is_err() => cx.refuse(id),
             Replica::LastWriterWins(records) => {
                 if let Some(update) = self.desk.serve(id, op, &records.store, cx) {
-                    if !records.seen.contains(id) {
+                    if !records.seen.is_done(id) {
                         self.stamp(update, cx);
                     }
                     self.desk.answer(id, Answer::Done, cx);
@@ -159,7 +158,7 @@ impl Site for Timestamp {
     fn holds(&self, request: RequestId) -> Option<bool> {
         Some(match &self.state.replica {
             Replica::Ordered(ledger) => ledger.holds(request),
-            Replica::LastWriterWins(records) => records.seen.contains(request),
+            Replica::LastWriterWins(records) => records.seen.is_done(request),
         })
     }
 

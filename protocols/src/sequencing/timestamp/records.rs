@@ -2,19 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use backstay_actors::kv::{Answer, Op, Store};
+use backstay_actors::kv::{Op, Store};
 use backstay_actors::{Context, Key, Service, Site};
 use serde::{Deserialize, Serialize};
 
 use super::message::Stamp;
-use crate::sequencing::sessions::Sessions;
 use crate::sequencing::{APPLIES, Update};
+use crate::sessions::Sessions;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Records {
     pub(super) store: Store,
     /// The requests that have arrived, so that a retry gets no second stamp here.
-    pub(super) seen: Sessions,
+    pub(super) seen: Sessions<()>,
     /// A stamp without a value in the store is a tombstone.
     stamps: BTreeMap<Key, Stamp>,
     tombstones: BTreeSet<(Stamp, Key)>,
@@ -31,7 +31,7 @@ impl Records {
     }
 
     pub(super) fn assign<S: Site>(&mut self, stamp: Stamp, update: &Update, cx: &mut Context<S>) {
-        self.seen.record(update, Answer::Done);
+        self.seen.record(update.id, update.reads_before, ());
         let key = update.op.key().expect("only puts and deletes are admitted");
         if let Some(later) = self.stamps.get(key).filter(|&&known| known > stamp) {
             return cx.note(format_args!("discards {update:?}, since {key} has stamp {later:?}"));

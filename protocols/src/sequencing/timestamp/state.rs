@@ -10,9 +10,6 @@ use crate::reliable::Streams;
 use crate::sequencing::ledger::Ledger;
 use crate::sequencing::storage::Journalled;
 
-/// Comes before every stamp, even that of a slow clock at the start of a run.
-pub(super) const NO_STAMP: Time = Time::from_nanos(i64::MIN / 2);
-
 /// All that a site keeps through a crash.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct State {

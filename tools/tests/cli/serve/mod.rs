@@ -124,7 +124,7 @@ fn a_cluster_outlives_one_site_and_fails_when_all_are_killed() {
 fn a_request_may_use_any_of_the_scenarios_keys() {
     let sites = Sites::started(r#"protocol: "range-scan", workload: (keys: 5000)"#, "");
     assert_eq!(sites.json("client mine.ron call Get(4999)")["verdict"], "pass");
-    sites.refuses("client mine.ron call Get(5000)", "there is no such record");
+    sites.refuses("client mine.ron call Get(5000)", "there is no record 5000");
 }
 
 #[test]

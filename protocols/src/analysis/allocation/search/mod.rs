@@ -42,6 +42,15 @@ pub(super) struct Conclusion {
     pub(super) nodes: u64,
 }
 
+/// Where a local search starts.
+#[derive(Clone, Copy)]
+enum Start {
+    /// At the sites that the relaxation likes.
+    Liked,
+    /// At a shaken mix of those and the best so far.
+    Shaken,
+}
+
 struct Search<'a> {
     service: &'a Service,
     cases: &'a [Case],
@@ -128,13 +137,12 @@ impl Search<'_> {
         self.offer(case, sites);
     }
 
-    /// Improves on the sites that the relaxation likes, or on a shaken mix of those and the best.
-    fn look_near(&mut self, case: usize, node: &Node, usage: &[(usize, f64)], is_shaken: bool) {
+    fn look_near(&mut self, case: usize, node: &Node, usage: &[(usize, f64)], start: Start) {
         let mut liked: Vec<_> =
             sites_that_are(Status::Open, &node.status).map(|site| (site, 1.0)).collect();
         liked.extend(usage);
         let mut count = liked.iter().map(|it| it.1).sum::<f64>().round() as usize;
-        if is_shaken {
+        if let Start::Shaken = start {
             if let Some((_, best)) = self.best.as_ref().filter(|_| self.random.random()) {
                 liked.extend(best.iter().map(|&site| (site, 2.0)));
                 count = best.len() + self.random.random_range(0..2);
@@ -177,7 +185,7 @@ impl Search<'_> {
                 Node { status: cases[case].status.clone(), prices: prices.clone(), bound };
             if cases.len() > 1 && bound < self.cutoff() && !(self.must_stop)() {
                 let Some(usage) = self.tighten(case, &mut root, SCREENING) else { continue };
-                self.look_near(case, &root, &usage, false);
+                self.look_near(case, &root, &usage, Start::Liked);
                 prices.clone_from(&root.prices);
                 gains = gains_at(&prices);
             }
@@ -223,7 +231,7 @@ impl Search<'_> {
         self.nodes += 1;
         for patience in [SCREENING, AT_ROOT] {
             let usage = self.tighten(case, &mut root, patience)?;
-            self.look_near(case, &root, &usage, false);
+            self.look_near(case, &root, &usage, Start::Liked);
         }
         let most_waiting = MOST_WAITING_BYTES / (8 * root.prices.len() + root.status.len() + 100);
         // The bits of floats that are not negative sort as the floats do.
@@ -240,7 +248,7 @@ impl Search<'_> {
             self.nodes += 1;
             let Some(usage) = self.tighten(case, &mut node, BELOW_ROOT) else { continue };
             if self.local_work < self.relaxation.work / BOUNDING_PARTS {
-                self.look_near(case, &node, &usage, true);
+                self.look_near(case, &node, &usage, Start::Shaken);
             }
             let doubt = |it: &(usize, f64)| (it.1 - MOST_TELLING_USAGE).abs();
             let (site, _) =

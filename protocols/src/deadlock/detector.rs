@@ -10,70 +10,50 @@
 //! If none has, all the edges existed together between the two passes.
 //!
 //! Waiting transactions probe again and again. That makes up for lost probes, and finds the cycles
-//! that an older transaction closes.
+//! that an older transaction closes. In a crowd it would cost far more than the transactions, so
+//! there a coordinator spaces its repeats out. Instead, a new wait's probe nudges the younger
+//! transaction that stops it, which probes in its turn. So the search is handed on round a new
+//! cycle until it reaches the youngest member.
 
-use std::collections::BTreeMap;
-use std::fmt;
+use backstay_actors::{Context, Duration, Key};
 
-use backstay_actors::{Context, Key, Session};
-use serde::{Deserialize, Serialize};
-
-use super::coordinator::Phase;
-use super::message::{Attempt, Message};
+use super::attempt::Attempt;
+use super::coordinator::{Phase, Running, Wait};
+use super::message::{Message, Timer};
+use super::probe::{Cause, Origin, Probe, Round};
 use super::storage::Input;
 use super::{Deadlock, coordinator_of, lock_site_of};
 
-/// A search for a cycle through one wait.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Probe {
-    origin: Origin,
-    round: Round,
-    /// Each waits for the next, and the origin for the first.
-    path: Vec<Attempt>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct Origin {
-    attempt: Attempt,
-    key: Key,
-}
-
-/// The coordinator's count of its starts, then of its rounds. The lock site's round is the least.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-struct Round(u32, u64);
-
-/// The latest probe of each session that passed through a wait. One a round is enough.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Passed(BTreeMap<Session, (Origin, Round)>);
-
-impl Probe {
-    /// The probe that a lock site sends as soon as a request has to wait.
-    pub(super) fn first(attempt: Attempt, key: Key) -> Self {
-        Self { origin: Origin { attempt, key }, round: Round(0, 0), path: Vec::new() }
-    }
-
-    fn last(&self) -> Attempt {
-        self.path.last().copied().unwrap_or(self.origin.attempt)
-    }
-}
-
-impl Passed {
-    fn admit(&mut self, Probe { origin, round, .. }: &Probe) -> bool {
-        let session = origin.attempt.id.session;
-        let is_new = self.0.get(&session).is_none_or(|seen| seen.0 != *origin || seen.1 < *round);
-        if is_new {
-            self.0.insert(session, (origin.clone(), *round));
-        }
-        is_new
-    }
-}
+/// A site is crowded with this many transactions, or this many waits.
+const CROWD: usize = 8;
+/// Bounds the pause between repeats.
+const MOST_CROWDING: usize = 128;
 
 impl Deadlock {
-    pub(super) fn begin_round(&mut self, attempt: Attempt, key: Key, cx: &mut Context<Self>) {
+    /// The time until a waiting transaction probes again, unless it is nudged.
+    pub(super) fn probe_pause(&self, wait: &Wait) -> Duration {
+        let crowding = (self.state.running.len() / CROWD).clamp(1, MOST_CROWDING) as u32;
+        self.config.probe_every() * crowding * 2_u32.saturating_pow(wait.repeats).min(crowding)
+    }
+
+    pub(super) fn begin_round(&mut self, attempt: Attempt, cx: &mut Context<Self>) {
         self.rounds += 1;
         let round = Round(self.state.starts, self.rounds);
-        let probe = Probe { round, ..Probe::first(attempt, key.clone()) };
-        cx.send(lock_site_of(&key, cx.site_count()), Message::Probe(probe, key));
+        if let Some(Running { phase: Phase::Waiting(wait), .. }) = self.live(attempt) {
+            let (key, cause) = (wait.key.clone(), std::mem::take(&mut wait.next_probe));
+            wait.repeats = if cause == Cause::Repeat { wait.repeats.saturating_add(1) } else { 0 };
+            let probe = Probe { round, cause, ..Probe::first(attempt, key.clone()) };
+            cx.send(lock_site_of(&key, cx.site_count()), Message::Probe(probe, key));
+        }
+    }
+
+    /// The probe waits for the usual time, so that many nudges cause one.
+    pub(super) fn on_nudge(&mut self, attempt: Attempt, cx: &mut Context<Self>) {
+        if let Some(Running { phase: Phase::Waiting(wait), .. }) = self.live(attempt)
+            && std::mem::replace(&mut wait.next_probe, Cause::NewWait) == Cause::Repeat
+        {
+            cx.set_timer(Timer::Due(attempt.id), self.config.probe_every());
+        }
     }
 
     /// Follows the edges to the conflicting holders or, if there are none, to the writer at the
@@ -88,7 +68,11 @@ impl Deadlock {
         for blocker in holders.chain(head).map(|blocker| blocker.attempt) {
             if blocker == probe.origin.attempt {
                 self.ask_to_confirm(probe.clone(), cx);
-            } else if blocker < probe.origin.attempt && !probe.path.contains(&blocker) {
+            } else if blocker > probe.origin.attempt {
+                if probe.cause == Cause::NewWait && self.state.table.waiting > CROWD {
+                    cx.send(coordinator_of(blocker.id, cx.site_count()), Message::Nudge(blocker));
+                }
+            } else if !probe.path.contains(&blocker) {
                 let mut probe = probe.clone();
                 probe.path.push(blocker);
                 cx.send(coordinator_of(blocker.id, cx.site_count()), Message::Chase(probe));
@@ -98,7 +82,7 @@ impl Deadlock {
 
     pub(super) fn on_chase(&mut self, probe: Probe, cx: &mut Context<Self>) {
         if let Some(running) = self.live(probe.last())
-            && let Phase::Waiting(key, _, passed) = &mut running.phase
+            && let Phase::Waiting(Wait { key, passed, .. }) = &mut running.phase
             && passed.admit(&probe)
         {
             cx.send(lock_site_of(key, cx.site_count()), Message::Probe(probe, key.clone()));
@@ -114,20 +98,13 @@ impl Deadlock {
 
     pub(super) fn on_confirm(&mut self, mut probe: Probe, cx: &mut Context<Self>) {
         let Some(running) = self.live(probe.last()) else { return };
-        let Phase::Waiting(awaited, ..) = &running.phase else { return };
+        let Phase::Waiting(wait) = &running.phase else { return };
         if probe.path.pop().is_some() {
             self.ask_to_confirm(probe, cx);
-        } else if *awaited == probe.origin.key {
+        } else if wait.key == probe.origin.key {
             let Origin { attempt, key } = probe.origin;
             self.log(Input::Abort(attempt, "is the youngest in a cycle, and aborts".into()), cx);
             self.changes.victim = Some((attempt, key));
         }
-    }
-}
-
-impl fmt::Display for Probe {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.origin.attempt)?;
-        self.path.iter().try_for_each(|attempt| write!(f, " > {attempt}"))
     }
 }

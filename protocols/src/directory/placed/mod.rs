@@ -4,6 +4,8 @@
 //! about. Its registrar is the placement actor, and lists each new layout. A site of any other
 //! H-Set locates a request's fragments first, and then sends the request to a holder.
 
+mod message;
+
 use std::collections::BTreeMap;
 
 use backstay_actors::{
@@ -12,9 +14,13 @@ use backstay_actors::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::checks::{self, Addresses};
+use super::checks::Addresses;
+use super::pane::fragment_map;
 use super::{Allocation, DirectorySite, FragmentId, Holding, Location, Scheme, Shape};
+use crate::invariants::at_end;
 use crate::placement::{self, Database, PlacementSite};
+use crate::refusals::key_limit;
+use message::{Either, Message};
 
 /// Every event compares the two protocols' ideas of all fragments.
 const MOST_FRAGMENTS: u32 = 200;
@@ -31,24 +37,6 @@ pub struct Config {
     directory: super::Config,
     #[serde(skip)]
     owners: u32,
-}
-
-/// A message of either protocol.
-#[derive(Clone, Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub enum Message {
-    Placement(placement::Message),
-    Directory(super::Message),
-    /// A request whose fragments are located, on its way to the holder of the first to be read.
-    Execute(RequestId, placement::Op),
-}
-
-/// A timer or a record of either protocol.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub enum Either<P, D> {
-    Placement(P),
-    Directory(D),
 }
 
 /// A site that runs the directory and, in the first H-Set, placement too.
@@ -141,7 +129,7 @@ impl Site for PlacedDirectory {
     }
 
     fn pane(cluster: &Cluster<Self>) -> Option<Pane> {
-        Some(checks::fragment_map(&mut cluster.sites().map(|it| &it.1.directory)))
+        Some(fragment_map(&mut cluster.sites().map(|it| &it.1.directory)))
     }
 
     fn is_idle(&self) -> bool {
@@ -149,8 +137,7 @@ impl Site for PlacedDirectory {
     }
 
     fn configure(config: &mut Config, setting: &Setting) -> Result<(), Problem> {
-        let message = format!("this protocol takes at most {MOST_FRAGMENTS} fragments");
-        require(setting.keys <= MOST_FRAGMENTS, "workload.keys", &message, "use fewer")?;
+        key_limit("placed-directory", "fragments", setting.keys, MOST_FRAGMENTS)?;
         config.shape.validate().map_err(|problem| problem.within("config.shape"))?;
         let (mut topology, mut among) = (config.shape.generate(Scheme::Partial, setting), *setting);
         let owner = &topology.h_sets[1];
@@ -197,7 +184,7 @@ impl Site for PlacedDirectory {
         vec![
             Box::new(Addresses::<Self>::new(&config.directory, |site| &site.directory)),
             invariant("never absent", never_absent),
-            Box::new(FreshReads),
+            at_end("fresh reads", |sites| placement::fresh_reads(sites.history())),
         ]
     }
 
@@ -263,28 +250,6 @@ impl PlacedDirectory {
             {
                 cx.send(holder, Message::Execute(id, op));
             }
-        }
-    }
-}
-
-struct FreshReads;
-
-impl Invariant<PlacedDirectory> for FreshReads {
-    fn name(&self) -> &'static str {
-        "fresh reads"
-    }
-
-    fn check_at_end(&mut self, sites: &Cluster<PlacedDirectory>) -> Result<(), String> {
-        placement::fresh_reads(sites.history())
-    }
-}
-
-impl std::fmt::Debug for Message {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Placement(message) => message.fmt(f),
-            Self::Directory(message) => message.fmt(f),
-            Self::Execute(id, op) => write!(f, "Execute {id} {op:?}"),
         }
     }
 }
