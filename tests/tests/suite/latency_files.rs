@@ -91,6 +91,7 @@ fn bad_and_ambiguous_files_name_the_cause_and_its_place() {
         ("city,lat,lon\na,139,35\n", "f:2:3: latitude 139"),
         ("{\"a\":\n {\"b\": true}}", "f:2:11: invalid type: boolean `true`, expected a number"),
         ("{\"a\":\n {\"b\": -1}}", "f:2:9: `-1` is negative"),
+        (r#"{"unit": "ms", "data": {"a": {"b": 1} "c": {}}}"#, "f:1:39: expected `,` or `}`"),
         ("from,to,rtt\ra,b,3\rb,c,fast\r", "f:3:5: `fast` is not a number"),
         ("from,to,rtt (ms)\n,,s\na,b,3\n", "f:2:3: the header gives this column another unit"),
         (

@@ -147,6 +147,11 @@ fn bad_input_exits_with_its_cause_and_place() {
         (SNAPSHOT_RON.replace("[7, 0]", "[-7, 0]"), "place in", ["in:3:", "a cost must be from 0"]),
         (SNAPSHOT.replace("size_kb", "size"), "place in", ["in:3:", "unknown field `size`"]),
         (SNAPSHOT.to_owned(), "place in --min-copies 3", ["in:3:", "needs 3 copies"]),
+        (
+            LOG.to_owned(),
+            "place in --latency rtt --capacity-kb 1",
+            ["the minimum", "change the log"],
+        ),
         (LOG.to_owned(), "place in", ["is an access log", "--latency"]),
         (LOG.replace("oslo", "olso"), with_latency, ["in:2:22", "did you mean `oslo`?"]),
         (LOG.replace("update", "merge"), with_latency, ["in:2:33", "neither a read nor an update"]),
@@ -156,7 +161,9 @@ fn bad_input_exits_with_its_cause_and_place() {
     ] {
         let crate::Output { status, stderr: printed, .. } = with_input(&input).run(arguments);
         assert!(
-            status == 2 && expected.iter().all(|part| printed.contains(part)),
+            status == 2
+                && !printed.contains("in:1:")
+                && expected.iter().all(|part| printed.contains(part)),
             "{input}\n{printed}"
         );
     }

@@ -225,6 +225,7 @@ fn bad_input_gets_its_cause_and_place() {
         ("model cost lost.ron", "unknown host `shop`"),
         ("model query sample ragged.csv --where age>1", "ragged.csv:3:5"),
         ("model query sample staff.csv --where agee>1", "did you mean `age`?"),
+        ("model query sample staff.csv --where age%>1", "has no `age%` column"),
         ("model query sample staff.csv --where rank>1", "is not a number"),
         ("model query assign loop.ron", "`join` does not come before"),
     ] {

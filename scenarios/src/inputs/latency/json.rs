@@ -27,7 +27,10 @@ pub(super) fn read(source: &Source, regions: &mut Regions) -> Result<Measurement
     // A region may be called `data` too, but its members are not objects.
     let senders = match data::read::<Wrapped<IgnoredAny>>(source) {
         Ok(_) => data::read(source).map(|Wrapped { data }| data),
-        Err(_) => data::read(source),
+        // A slip in the syntax is the true cause, whichever shape was meant.
+        Err(_) => {
+            data::read(source).or_else(|error| data::read::<IgnoredAny>(source).and(Err(error)))
+        }
     };
     let Entries(senders) = senders.map_err(|error| error.hint(SHAPE))?;
     let indexes: Vec<_> = senders.iter().map(|(name, _)| regions.intern(name)).collect();

@@ -81,6 +81,6 @@ impl Column {
 }
 
 /// A name without its letter case, spaces and punctuation.
-pub fn letters(text: &str) -> String {
+pub(crate) fn letters(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

@@ -30,7 +30,8 @@ use std::cell::OnceCell;
 
 pub(crate) use cell::is_no_figure;
 pub use cell::{Cell, Field, Row};
-pub use column::{Column, letters};
+pub use column::Column;
+pub(crate) use column::letters;
 pub use number::{KILOBYTES, MILLISECONDS, SECONDS, Units, parse_quantity};
 pub use time::DateStyle;
 

@@ -93,7 +93,8 @@ impl Place {
             None => (snapshot_file::read(&source)?, Vec::new()),
         };
         snapshot.min_copies = min_copies.or(snapshot.min_copies);
-        let explain = |error| snapshot_file::explain(&error, &snapshot, &source);
+        let file = self.log.latency.is_none().then_some(&source);
+        let explain = |error| snapshot_file::explain(&error, &snapshot, file);
         let problem = Problem::new(&snapshot).map_err(explain)?;
         let fingerprints = problem.fingerprints();
         let earlier = self

@@ -16,18 +16,22 @@ pub(super) fn read(source: &Source) -> Result<Snapshot, InputError> {
     data::read(source).map_err(|error| error.hint(SHAPE))
 }
 
-/// Gives an error of the solver its place in the file, if it has one, and a hint.
-pub(super) fn explain(error: &Error, snapshot: &Snapshot, source: &Source) -> InputError {
+/// Gives an error of the solver a hint, and its place in the snapshot's file if there is one.
+pub(super) fn explain(error: &Error, snapshot: &Snapshot, file: Option<&Source>) -> InputError {
     let step = |key: &Key| match key {
         Key::Field(field) => (*field).to_owned(),
         Key::Item(index) => index.to_string(),
     };
-    let place = data::locate(source, &error.path.iter().map(step).collect::<Vec<_>>().join("."));
-    let hint = error.unknown.as_ref().map(|unknown| match unknown {
-        Unknown::Site(name) => suggest(name, snapshot.sites.iter().map(|site| &site.name)),
-        Unknown::Fragment(name) => suggest(name, snapshot.fragments.iter().map(|it| &it.name)),
-    });
-    InputError { message: error.message.clone(), place, hint }
+    let path = error.path.iter().map(step).collect::<Vec<_>>().join(".");
+    let hint = match (&error.unknown, file) {
+        (Some(Unknown::Site(name)), _) => suggest(name, snapshot.sites.iter().map(|it| &it.name)),
+        (Some(Unknown::Fragment(name)), _) => {
+            suggest(name, snapshot.fragments.iter().map(|it| &it.name))
+        }
+        (None, Some(_)) => "change the snapshot, or the options".to_owned(),
+        (None, None) => "change the log, its latency file, or the options".to_owned(),
+    };
+    InputError::new(&error.message).hint(hint).or_at(file.and_then(|it| data::locate(it, &path)))
 }
 
 /// Writes what the placement actor of a run has gathered.

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::str::FromStr;
 
-use backstay_scenarios::inputs::table::{Cell, DateStyle, Row, Table, letters, parse_quantity};
+use backstay_scenarios::inputs::table::{Cell, DateStyle, Row, Table, parse_quantity};
 use backstay_scenarios::inputs::{InputError, suggest};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -135,10 +135,12 @@ impl<'a> Filter<'a> {
     pub(super) fn new(table: &Table, conditions: &'a [Condition]) -> Result<Self, InputError> {
         let header = table.header();
         let names: Vec<_> = header.cells().map(Cell::text).collect();
+        // Other marks count, since `c++` is not `c#`.
+        let plain = |name: &str| name.to_lowercase().replace([' ', '_', '-'], "");
         let locate = |condition: &'a Condition| {
             let wanted = &condition.column;
             let mut found: Vec<_> =
-                (0..names.len()).filter(|&at| letters(names[at]) == letters(wanted)).collect();
+                (0..names.len()).filter(|&at| plain(names[at]) == plain(wanted)).collect();
             if found.iter().any(|&at| names[at] == wanted) {
                 found.retain(|&at| names[at] == wanted);
             }

@@ -62,7 +62,8 @@ impl LogOptions {
             return Err(InputError::new(format!(
                 "{} has more regions than the limit of {MAX_SITES} sites",
                 path.display()
-            )));
+            ))
+            .hint("leave out `--all-regions`"));
         }
         let one_way = |from, to| {
             latency.round_trip_ms(from, to).map(|ms| if from == to { 0.0 } else { ms / 2.0 })
