@@ -1,6 +1,6 @@
 //! A site type with its type erased, so that the tools are compiled once for all protocols.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use backstay_actors::fault::FaultKind;
 use backstay_actors::{
@@ -19,7 +19,8 @@ pub struct Protocol(Arc<Erased>);
 
 struct Erased {
     name: String,
-    kinds: Vec<&'static str>,
+    /// Found on first use, since every start of a program makes all of its protocols.
+    kinds: LazyLock<Vec<&'static str>>,
     roles: &'static [&'static str],
     marks: &'static [&'static str],
     parse: fn(&str) -> ron::error::SpannedResult<Scenario>,
@@ -44,7 +45,7 @@ impl Protocol {
     pub(crate) fn new<S: Site>(name: impl Into<String>) -> Self {
         Self(Arc::new(Erased {
             name: name.into(),
-            kinds: message_kinds::<S>(),
+            kinds: LazyLock::new(message_kinds::<S>),
             roles: S::ROLES,
             marks: S::SOMETIMES,
             parse: |text| {

@@ -34,11 +34,12 @@ impl Source {
         let limit = limit_mib << 20;
 
         let file = File::open(path).map_err(unreadable)?;
-        if file.metadata().map_err(unreadable)?.len() > limit {
+        let length = file.metadata().map_err(unreadable)?.len();
+        if length > limit {
             return Err(too_large());
         }
         // A pipe or a device has no length, so the read is bounded too.
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(length as usize + 1);
         if file.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > limit {
             return Err(too_large());
         }

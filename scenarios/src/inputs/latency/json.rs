@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Deserialize;
 use serde::de::{Deserializer, Error, IgnoredAny, MapAccess, Visitor};
+use smol_str::SmolStr;
 
 use super::measurements::{Measurements, Samples};
 use super::regions::Regions;
@@ -18,7 +19,7 @@ struct Wrapped<T> {
 }
 
 /// An object's members in order and with repeats, which a map would drop.
-struct Entries<T>(Vec<(String, T)>);
+struct Entries<T>(Vec<(SmolStr, T)>);
 
 /// Milliseconds, or zero for no figure.
 struct RoundTrip(f64);

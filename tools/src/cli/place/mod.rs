@@ -88,9 +88,12 @@ impl Place {
         check_files([&self.save_snapshot, &self.html], &self.resume)?;
         let source = Source::read(&self.input, LARGEST_INPUT_MIB)?;
         let min_copies = self.min_copies.map(usize::from);
-        let (mut snapshot, assumptions) = match self.log.read(&source, min_copies.unwrap_or(1))? {
-            Some(read) => read,
-            None => (snapshot_file::read(&source)?, Vec::new()),
+        let (mut snapshot, assumptions) = match &self.log.latency {
+            Some(latency) => self.log.read(&source, latency, min_copies.unwrap_or(1))?,
+            None => {
+                let clarify = |error| access_log::lacks_latency(&source).unwrap_or(error);
+                (snapshot_file::read(&source).map_err(clarify)?, Vec::new())
+            }
         };
         snapshot.min_copies = min_copies.or(snapshot.min_copies);
         let file = self.log.latency.is_none().then_some(&source);

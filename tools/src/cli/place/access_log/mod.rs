@@ -3,7 +3,7 @@
 mod rows;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use backstay_protocols::placement::spring::{
     Fragment, MAX_SITES, Read, ReadStep, Site, Snapshot, UNLIMITED_KB, Update,
@@ -38,23 +38,22 @@ pub(super) struct LogOptions {
     all_regions: bool,
 }
 
+/// The error for an access log that was given without `--latency`, if the input is one.
+pub(super) fn lacks_latency(source: &Source) -> Option<InputError> {
+    rows::is_access_log(source).then(|| {
+        InputError::new(format!("{} is an access log, which has no costs", source.name))
+            .hint("add `--latency FILE`, with the round trips between its sites")
+    })
+}
+
 impl LogOptions {
-    /// The snapshot and its assumptions, or `None` if the input is not an access log.
+    /// The snapshot and its assumptions, with the round trips in the file at `path`.
     pub(super) fn read(
         &self,
         source: &Source,
+        path: &Path,
         min_copies: usize,
-    ) -> Result<Option<(Snapshot, Vec<String>)>, InputError> {
-        let Some(path) = &self.latency else {
-            return match rows::is_access_log(source) {
-                false => Ok(None),
-                true => Err(InputError::new(format!(
-                    "{} is an access log, which has no costs",
-                    source.name
-                ))
-                .hint("add `--latency FILE`, with the round trips between its sites")),
-            };
-        };
+    ) -> Result<(Snapshot, Vec<String>), InputError> {
         let latency = LatencyTable::read(path)?;
         let mut log = rows::read(source, &latency)?;
         let start = self.start_regions(&mut log, &latency, min_copies)?;
@@ -72,10 +71,10 @@ impl LogOptions {
         let costs_from = |&from| regions.iter().map(|&to| one_way(from, to)).collect();
         let cost_ms_per_kb = regions.iter().map(costs_from).collect::<Result<_, _>>()?;
         let start: Vec<_> = start.iter().map(|region| log.sites[region].0.clone()).collect();
-        Ok(Some((
+        Ok((
             Snapshot { cost_ms_per_kb, ..self.snapshot(&log, &start) },
             self.assumptions(&log, &start),
-        )))
+        ))
     }
 
     /// Adds the sites that only the options name, and says which hold the data now.
