@@ -1,10 +1,11 @@
 //! What a site remembers of each session, so that a retry is answered and not repeated.
+//!
+//! The tables travel in messages, which a run's digest covers, so their order must be fixed.
 
 use std::cmp::Ordering;
-use std::collections::hash_map::Entry;
+use std::collections::BTreeMap;
 
 use backstay_actors::{RequestId, Session};
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::runs::Runs;
@@ -14,7 +15,7 @@ const GAPS_KEPT: usize = 64;
 
 /// Each session's latest request and its response.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Replies<T>(FxHashMap<Session, (u32, T)>);
+pub(crate) struct Replies<T>(BTreeMap<Session, Latest<T>>);
 
 /// Where a request stands in its session.
 pub(crate) enum Recall<'a, T> {
@@ -24,16 +25,39 @@ pub(crate) enum Recall<'a, T> {
     Outrun,
 }
 
-/// The replies, and which earlier requests are done with.
+/// The same, and which earlier requests are done with.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Sessions<T> {
-    replies: Replies<T>,
-    done: FxHashMap<Session, Runs>,
+pub(crate) struct Sessions<T>(BTreeMap<Session, (Latest<T>, Runs)>);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Latest<T>(Option<(u32, T)>);
+
+impl<T> Latest<T> {
+    fn recall(&self, sequence: u32) -> Recall<'_, T> {
+        let Some((latest, response)) = &self.0 else { return Recall::New };
+        match sequence.cmp(latest) {
+            Ordering::Greater => Recall::New,
+            Ordering::Equal => Recall::Latest(response),
+            Ordering::Less => Recall::Outrun,
+        }
+    }
+
+    fn record(&mut self, sequence: u32, response: T) {
+        if !matches!(self.recall(sequence), Recall::Outrun) {
+            self.0 = Some((sequence, response));
+        }
+    }
+}
+
+impl<'a, T> Recall<'a, T> {
+    pub(crate) fn response(self) -> Option<&'a T> {
+        if let Self::Latest(response) = self { Some(response) } else { None }
+    }
 }
 
 impl<T> Default for Replies<T> {
     fn default() -> Self {
-        Self(FxHashMap::default())
+        Self(BTreeMap::new())
     }
 }
 
@@ -42,63 +66,51 @@ impl<T> Replies<T> {
         self.0.len()
     }
 
-    /// In no order.
     pub(crate) fn iter(&self) -> impl Iterator<Item = (RequestId, &T)> {
-        self.0.iter().map(|(&session, &(sequence, ref it))| (RequestId { session, sequence }, it))
+        self.0.iter().filter_map(|(&session, latest)| {
+            latest.0.as_ref().map(|it| (RequestId { session, sequence: it.0 }, &it.1))
+        })
     }
 
     pub(crate) fn recall(&self, id: RequestId) -> Recall<'_, T> {
-        let Some((latest, response)) = self.0.get(&id.session) else { return Recall::New };
-        match id.sequence.cmp(latest) {
-            Ordering::Greater => Recall::New,
-            Ordering::Equal => Recall::Latest(response),
-            Ordering::Less => Recall::Outrun,
-        }
-    }
-
-    /// The response to this request, if it is its session's latest.
-    pub(crate) fn response(&self, id: RequestId) -> Option<&T> {
-        if let Recall::Latest(response) = self.recall(id) { Some(response) } else { None }
+        self.0.get(&id.session).map_or(Recall::New, |latest| latest.recall(id.sequence))
     }
 
     /// Keeps the response, unless the request has been outrun.
     pub(crate) fn record(&mut self, id: RequestId, response: T) {
-        match self.0.entry(id.session) {
-            Entry::Occupied(latest) if latest.get().0 > id.sequence => {}
-            entry => _ = entry.insert_entry((id.sequence, response)),
-        }
+        self.0.entry(id.session).or_insert(Latest(None)).record(id.sequence, response);
     }
 }
 
 impl<T> Default for Sessions<T> {
     fn default() -> Self {
-        Self { replies: Replies::default(), done: FxHashMap::default() }
+        Self(BTreeMap::new())
     }
 }
 
 impl<T> Sessions<T> {
     pub(crate) fn len(&self) -> usize {
-        self.done.len()
+        self.0.len()
     }
 
     /// Whether the session has reached this request or a later one.
     pub(crate) fn has_passed(&self, id: RequestId) -> bool {
-        !matches!(self.replies.recall(id), Recall::New)
+        !matches!(self.recall(id), Recall::New)
     }
 
     pub(crate) fn is_done(&self, id: RequestId) -> bool {
-        self.done.get(&id.session).is_some_and(|done| done.contains(id.sequence))
+        self.0.get(&id.session).is_some_and(|(_, done)| done.contains(id.sequence))
     }
 
     /// The response to this request, if it is its session's latest.
     pub(crate) fn response(&self, id: RequestId) -> Option<&T> {
-        self.replies.response(id)
+        self.recall(id).response()
     }
 
     /// For a protocol that never applies a request that its session has passed.
     pub(crate) fn record_in_order(&mut self, id: RequestId, response: T) {
-        self.replies.record(id, response);
-        let done = self.done.entry(id.session).or_default();
+        let (latest, done) = self.of(id.session);
+        latest.record(id.sequence, response);
         done.add(id.sequence..id.sequence + 1);
         done.fill_gaps(GAPS_KEPT);
     }
@@ -106,13 +118,22 @@ impl<T> Sessions<T> {
     /// For one that may, and so must keep every gap. The `reads_before` just before it count as
     /// done, which leaves a healthy session with none.
     pub(crate) fn record(&mut self, id: RequestId, reads_before: u32, response: T) {
-        self.replies.record(id, response);
-        self.done.entry(id.session).or_default().add(id.sequence - reads_before..id.sequence + 1);
+        let (latest, done) = self.of(id.session);
+        latest.record(id.sequence, response);
+        done.add(id.sequence - reads_before..id.sequence + 1);
     }
 
     /// Counts only those reads as done.
     pub(crate) fn record_reads(&mut self, id: RequestId, reads_before: u32) {
-        self.done.entry(id.session).or_default().add(id.sequence - reads_before..id.sequence);
+        self.of(id.session).1.add(id.sequence - reads_before..id.sequence);
+    }
+
+    fn recall(&self, id: RequestId) -> Recall<'_, T> {
+        self.0.get(&id.session).map_or(Recall::New, |(latest, _)| latest.recall(id.sequence))
+    }
+
+    fn of(&mut self, session: Session) -> &mut (Latest<T>, Runs) {
+        self.0.entry(session).or_insert_with(|| (Latest(None), Runs::default()))
     }
 }
 

@@ -196,7 +196,8 @@ impl PlacementSite {
         let Contents { layout, sessions, .. } = &self.replicas[&fragment].contents;
         match entry {
             Entry::Update(id, ..) => {
-                return sessions.response(id).into_iter().for_each(|it| cx.reply(id, it.clone()));
+                let answer = sessions.recall(id).response();
+                return answer.into_iter().for_each(|answer| cx.reply(id, answer.clone()));
             }
             Entry::Step(Step::Invite(site)) => {
                 cx.note(format_args!("copies {fragment:?} to {site}"))

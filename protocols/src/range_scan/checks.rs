@@ -57,15 +57,17 @@ impl Invariant<RangeScan> for Check {
 
     fn check(&mut self, sites: &Sites) -> Verdict {
         let (id, now) = (sites.changed(), sites.now());
-        let unsynced = self.unsynced.entry(id).or_default();
         let Some(site) = sites.site(id) else {
-            unsynced.clear();
+            self.unsynced.remove(&id);
             return Ok(());
         };
         site.tap.made.iter().for_each(|&made| self.timelines.extend(made, now));
-        unsynced.extend(&site.tap.settled);
+        if !site.tap.settled.is_empty() {
+            self.unsynced.entry(id).or_default().extend(&site.tap.settled);
+        }
         if site.gate.is_clean() {
-            unsynced.drain(..).for_each(|settled| self.timelines.settle(settled, now));
+            let synced = self.unsynced.remove(&id).into_iter().flatten();
+            synced.for_each(|settled| self.timelines.settle(settled, now));
         }
         Ok(())
     }

@@ -28,7 +28,7 @@ mod packet;
 use std::collections::{BTreeMap, VecDeque};
 
 use backstay_actors::{Context, Duration, Site, SiteId};
-use rustc_hash::FxHashMap;
+
 use serde::{Deserialize, Serialize};
 
 use packet::Content;
@@ -42,6 +42,7 @@ const PROBE: u64 = 16;
 const BATCH: u64 = 1024;
 /// Messages further than this beyond a gap are dropped, and sent again later.
 const WINDOW: u64 = 1 << 16;
+const STRANGER: u32 = u32::MAX;
 
 /// A site that carries streams of `M`.
 pub trait Carrier<M>: Site {
@@ -60,9 +61,10 @@ pub trait Carrier<M>: Site {
 /// One site's streams to and from every site.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Streams<M> {
-    sites: u32,
-    /// Only those that it has dealt with.
-    peers: FxHashMap<SiteId, Peer<M>>,
+    /// Only those that it has dealt with, since a site among thousands may deal with few.
+    peers: Vec<Peer<M>>,
+    /// By site, its place in `peers`, or `STRANGER`.
+    places: Vec<u32>,
     /// The peers that the next tick looks at. All others are idle.
     busy: Vec<SiteId>,
     /// How often this site has restarted. Durable streams have none, since they never break.
@@ -138,7 +140,8 @@ impl<M: Clone> Streams<M> {
     /// Streams that outlive crashes. `period` is the time between ticks: at least a round trip.
     pub fn durable(sites: u32, period: Duration) -> Self {
         let (peers, busy) = Default::default();
-        Self { sites, peers, busy, life: None, period, is_ticking: false, backlog: 0 }
+        let places = vec![STRANGER; sites as usize];
+        Self { peers, places, busy, life: None, period, is_ticking: false, backlog: 0 }
     }
 
     /// Streams that end with this process. `life` must exceed that of every earlier start that
@@ -152,7 +155,7 @@ impl<M: Clone> Streams<M> {
         match record {
             Record::Sent(to, body) => _ = self.enqueue(*to, body.clone()),
             Record::Broadcast(body) => {
-                for to in (0..self.sites).map(SiteId).filter(|&to| to != own) {
+                for to in (0..self.places.len() as u32).map(SiteId).filter(|&to| to != own) {
                     self.enqueue(to, body.clone());
                 }
             }
@@ -162,7 +165,7 @@ impl<M: Clone> Streams<M> {
 
     /// Takes up durable streams again, once all their records are replayed.
     pub fn resume<S: Carrier<M>>(&mut self, cx: &mut Context<S>) {
-        for peer in self.peers.values_mut() {
+        for peer in &mut self.peers {
             let waited = if peer.outbox.is_empty() { 0 } else { TICKS_BEFORE_RESEND };
             (peer.next, peer.awaited, peer.waited) = (None, 0, waited);
             peer.early.clear();
@@ -219,7 +222,7 @@ impl<M: Clone> Streams<M> {
                 peer.receipt = Owed::Now;
             }
             Content::Receipt(count) => {
-                if self.forget(from, count) && count < self.peers[&from].lost_to {
+                if self.forget(from, count) && count < self.known(from).lost_to {
                     self.resend(from, BATCH, cx);
                 }
             }
@@ -274,10 +277,9 @@ impl<M: Clone> Streams<M> {
             }
         }
         self.busy.retain(|site| {
-            self.peers.get_mut(site).is_some_and(|peer| {
-                peer.is_busy = !peer.is_idle();
-                peer.is_busy
-            })
+            let peer = &mut self.peers[self.places[site.index()] as usize];
+            peer.is_busy = !peer.is_idle();
+            peer.is_busy
         });
         if !self.busy.is_empty() {
             self.wind(cx);
@@ -291,7 +293,7 @@ impl<M: Clone> Streams<M> {
 
     /// Whether all that was sent or received has been acknowledged.
     pub fn is_idle(&self) -> bool {
-        self.busy.iter().all(|site| self.peers[site].is_idle())
+        self.busy.iter().all(|&site| self.known(site).is_idle())
     }
 
     /// Roughly how many items a clone has.
@@ -299,9 +301,18 @@ impl<M: Clone> Streams<M> {
         self.peers.len() + self.backlog
     }
 
+    fn known(&self, site: SiteId) -> &Peer<M> {
+        &self.peers[self.places[site.index()] as usize]
+    }
+
     /// A peer that may be about to change, and so is busy until the next tick at least.
     fn peer(&mut self, site: SiteId) -> &mut Peer<M> {
-        let peer = self.peers.entry(site).or_insert_with(|| Peer::new(0, VecDeque::new()));
+        let place = &mut self.places[site.index()];
+        if *place == STRANGER {
+            *place = self.peers.len() as u32;
+            self.peers.push(Peer::new(0, VecDeque::new()));
+        }
+        let peer = &mut self.peers[*place as usize];
         if !std::mem::replace(&mut peer.is_busy, true) {
             self.busy.push(site);
         }
@@ -346,11 +357,11 @@ impl<M: Clone> Streams<M> {
 
     fn acknowledge<S: Carrier<M>>(&mut self, to: SiteId, cx: &mut Context<S>) {
         self.peer(to).receipt = Owed::No;
-        self.transmit(to, Content::Receipt(self.peers[&to].delivered), cx);
+        self.transmit(to, Content::Receipt(self.known(to).delivered), cx);
     }
 
     fn transmit<S: Carrier<M>>(&self, to: SiteId, content: Content<M>, cx: &mut Context<S>) {
-        let (from_life, to_life) = (self.life.unwrap_or(0), self.peers[&to].life);
+        let (from_life, to_life) = (self.life.unwrap_or(0), self.known(to).life);
         cx.send(to, S::packet(Packet { from_life, to_life, content }));
     }
 
