@@ -1,6 +1,6 @@
 //! Load sharing: each job goes to the worker with the least work, and moves if that worker leaves.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use backstay_actors::{Key, Problem, Service, Turn, Workload, random};
 use rand::RngExt;
@@ -11,9 +11,15 @@ use crate::refusals::{at_least, share};
 /// The workers, and the jobs that are not finished.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Dispatcher {
-    /// The cost of all each worker's jobs.
-    loads: BTreeMap<Key, u64>,
+    loads: Loads,
     jobs: BTreeMap<u64, Job>,
+}
+
+/// The cost of all each worker's jobs.
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct Loads {
+    by_worker: BTreeMap<Key, u64>,
+    least_first: BTreeSet<(u64, Key)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -53,19 +59,43 @@ pub enum Answer {
     Unknown,
 }
 
-impl Dispatcher {
-    fn assign(loads: &mut BTreeMap<Key, u64>, job: &mut Job) {
-        job.worker = loads.iter_mut().min_by_key(|(_, load)| **load).map(|(worker, load)| {
-            *load += u64::from(job.cost);
-            worker.clone()
-        });
+impl Loads {
+    fn join(&mut self, worker: &Key) {
+        let load = *self.by_worker.entry(worker.clone()).or_default();
+        self.least_first.insert((load, worker.clone()));
     }
 
+    /// Returns whether there was such a worker.
+    fn leave(&mut self, worker: &Key) -> bool {
+        let load = self.by_worker.remove(worker);
+        load.is_some_and(|load| self.least_first.remove(&(load, worker.clone())))
+    }
+
+    fn change(&mut self, worker: &Key, by: i64) {
+        let Some(load) = self.by_worker.get_mut(worker) else { return };
+        self.least_first.remove(&(*load, worker.clone()));
+        *load = load.saturating_add_signed(by);
+        self.least_first.insert((*load, worker.clone()));
+    }
+
+    fn assign(&mut self, job: &mut Job) {
+        job.worker = self.least_first.first().map(|(_, worker)| worker.clone());
+        job.worker.iter().for_each(|worker| self.change(worker, job.cost.into()));
+    }
+}
+
+impl std::fmt::Debug for Loads {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.by_worker.fmt(f)
+    }
+}
+
+impl Dispatcher {
     fn share_out(&mut self, from: Option<&Key>) -> Answer {
         let jobs = self.jobs.values_mut().filter(|job| job.worker.as_ref() == from);
         let mut moved = 0;
         for job in jobs {
-            Self::assign(&mut self.loads, job);
+            self.loads.assign(job);
             moved += 1;
         }
         Answer::Moved(moved)
@@ -86,17 +116,17 @@ impl Service for Dispatcher {
     fn apply(&mut self, op: &Op) -> Answer {
         match op {
             Op::Join(worker) => {
-                self.loads.entry(worker.clone()).or_default();
+                self.loads.join(worker);
                 self.share_out(None)
             }
-            Op::Leave(worker) => match self.loads.remove(worker) {
-                Some(_) => self.share_out(Some(worker)),
-                None => Answer::Unknown,
+            Op::Leave(worker) => match self.loads.leave(worker) {
+                true => self.share_out(Some(worker)),
+                false => Answer::Unknown,
             },
             &Op::Submit { job, cost } => {
                 let assigned = || {
                     let mut job = Job { cost, worker: None };
-                    Self::assign(&mut self.loads, &mut job);
+                    self.loads.assign(&mut job);
                     job
                 };
                 self.jobs.entry(job).or_insert_with(assigned).place()
@@ -104,9 +134,7 @@ impl Service for Dispatcher {
             Op::Locate(job) => self.jobs.get(job).map_or(Answer::Unknown, Job::place),
             Op::Finish(job) => {
                 let Some(job) = self.jobs.remove(job) else { return Answer::Unknown };
-                if let Some(load) = job.worker.as_ref().and_then(|it| self.loads.get_mut(it)) {
-                    *load -= u64::from(job.cost);
-                }
+                job.worker.iter().for_each(|it| self.loads.change(it, -i64::from(job.cost)));
                 job.place()
             }
         }
@@ -117,7 +145,7 @@ impl Service for Dispatcher {
     }
 
     fn size(&self) -> usize {
-        self.loads.len() + self.jobs.len()
+        self.loads.by_worker.len() + self.jobs.len()
     }
 
     fn admits(op: &Op) -> Result<(), Problem> {
