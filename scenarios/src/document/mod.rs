@@ -3,11 +3,12 @@
 mod explanation;
 mod mending;
 mod outline;
+mod tokens;
 
 use std::ops::Range;
 
 use backstay_actors::Problem;
-use ron::error::{SpannedError, SpannedResult};
+use ron::error::{Error, SpannedError, SpannedResult};
 use serde::Deserialize;
 
 use crate::inputs::{InputError, Source};
@@ -22,6 +23,8 @@ pub(crate) struct Document<'a> {
     original: &'a Source,
     edited: Source,
     edits: Vec<Edit>,
+    /// The settings whose value is a name that looks like a choice, or the other way round.
+    requoted: Vec<String>,
 }
 
 struct Edit {
@@ -46,7 +49,7 @@ pub(crate) fn protocol_of(text: &str) -> SpannedResult<String> {
 impl<'a> Document<'a> {
     pub(crate) fn new(original: &'a Source) -> Self {
         let straight = Source::new(&*original.name, mending::straighten(original.text.clone()));
-        Self { original, edited: straight.without_title(), edits: Vec::new() }
+        Self { original, edited: straight.without_title(), edits: Vec::new(), requoted: Vec::new() }
     }
 
     fn text(&self) -> &str {
@@ -69,9 +72,23 @@ impl<'a> Document<'a> {
                     self.edited.text = mend.apply(self.text());
                     tried.push(mend);
                 }
+                _ if self.requote(&error)? => tried.clear(),
                 _ => return Err(self.misparsed(error)),
             }
         }
+    }
+
+    /// Applies the settings anew, if the error is that one has the wrong quoting. Says whether so.
+    fn requote(&mut self, error: &SpannedError) -> Result<bool, InputError> {
+        let is_quoting = matches!(error.code, Error::ExpectedString | Error::ExpectedIdentifier);
+        let setting = self.origin(self.span_of(error)).err().map(str::to_owned);
+        let Some(setting) = setting.filter(|it| is_quoting && !self.requoted.contains(it)) else {
+            return Ok(false);
+        };
+        let Self { edits, mut requoted, .. } = std::mem::replace(self, Self::new(self.original));
+        requoted.push(setting);
+        self.requoted = requoted;
+        edits.iter().try_for_each(|edit| self.set(&edit.setting)).map(|()| true)
     }
 
     /// Applies `PATH=VALUE`. The value is RON, but a time or a name needs no quotes.
@@ -84,10 +101,10 @@ impl<'a> Document<'a> {
             .ok_or_else(|| {
                 refuse("this is not PATH=VALUE").hint("write one like `network.loss=0.1`")
             })?;
-        let is_bare_word =
+        let looks_like_name =
             value.starts_with(char::is_lowercase) && !matches!(value, "true" | "false");
-        let is_quoted =
-            !value.contains(['(', '[', '"']) && (is_bare_word || !outline::is_value(value));
+        let is_name = looks_like_name != self.requoted.iter().any(|it| it == setting);
+        let is_quoted = !value.contains(['(', '[', '"']) && (is_name || !outline::is_value(value));
         let value = if is_quoted { format!("{value:?}") } else { value.to_owned() };
         if !outline::is_value(&value) {
             let hint = "quote the setting for the shell, as in 'network.latency=Fixed(\"5ms\")'";
@@ -130,13 +147,7 @@ impl<'a> Document<'a> {
         if self.text().trim().is_empty() {
             return self.error(0..0, "the file is empty".into()).hint("`new` starts one");
         }
-        let offset = |at: ron::error::Position| self.edited.offset(at.line, at.col);
-        let (start, end) = (offset(error.span.start), offset(error.span.end));
-        let (start, end) = (start.min(end), start.max(end));
-        let start = end - self.text()[start..end].trim_start().len();
-        // The parser points just inside a string.
-        let start =
-            self.text()[..start].strip_suffix('"').filter(|_| start < end).map_or(start, str::len);
+        let Range { start, end } = self.span_of(&error);
         let (before, after) = self.text().split_at(start);
         if let Some(at) = after.lines().next().and_then(|line| line.find('\x1b')) {
             let error =
@@ -154,15 +165,34 @@ impl<'a> Document<'a> {
         self.error(start..end, message).hint(hint)
     }
 
+    fn span_of(&self, error: &SpannedError) -> Range<usize> {
+        let offset = |at: ron::error::Position| self.edited.offset(at.line, at.col);
+        let (start, end) = (offset(error.span.start), offset(error.span.end));
+        let (start, end) = (start.min(end), start.max(end));
+        let start = end - self.text()[start..end].trim_start().len();
+        // The parser points just inside a string.
+        let start =
+            self.text()[..start].strip_suffix('"').filter(|_| start < end).map_or(start, str::len);
+        start..end
+    }
+
     /// An error at bytes of the edited text, told in terms of the file or setting they came from.
-    fn error(&self, mut span: Range<usize>, message: String) -> InputError {
+    fn error(&self, span: Range<usize>, message: String) -> InputError {
+        match self.origin(span) {
+            Ok(span) => self.original.error(span, message),
+            Err(setting) => InputError::new(format!("`{setting}`: {message}")),
+        }
+    }
+
+    /// Where bytes of the edited text are in the file, or else the setting that wrote them.
+    fn origin(&self, mut span: Range<usize>) -> Result<Range<usize>, &str> {
         for Edit { setting, new, old_length } in self.edits.iter().rev() {
             if new.contains(&span.start) {
-                return InputError::new(format!("`{setting}`: {message}"));
+                return Err(setting);
             }
             let before = |at: usize| if at >= new.end { at - new.len() + old_length } else { at };
             span = before(span.start)..before(span.end);
         }
-        self.original.error(span, message)
+        Ok(span)
     }
 }

@@ -8,6 +8,8 @@ use std::ops::Range;
 use ron::value::RawValue;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 
+use super::tokens::tokens;
+
 /// How far a path leads into a document.
 pub(super) struct Reach<'p> {
     /// The value at the end of the path, or the last one on the way.
@@ -42,7 +44,10 @@ pub(super) fn follow<'p>(source: &str, path: &'p str, text: Option<&str>) -> Opt
         _ if !value.get_ron().ends_with(')') => None,
         Some((Some(_), last)) => Some((span_of(last.trim()).end, ",")),
         Some((None, _)) => None,
-        None => value.get_ron().rfind('(').map(|at| (span_of(value).start + at + 1, "")),
+        None => {
+            let brackets = tokens(value.get_ron()).filter(|it| &value.get_ron()[it.clone()] == "(");
+            brackets.last().map(|bracket| (span_of(value).start + bracket.end, ""))
+        }
     };
     let found = text.and_then(|text| string(value, text)).map(RawValue::trim);
     Some(Reach { span: span_of(found.unwrap_or(value)), rest, opening })
@@ -106,7 +111,7 @@ mod tests {
     use super::*;
 
     const TEXT: &str = r#"#![enable(implicit_some)] // (
-        Scenario(a: Some((b: [1, /* ) */ Two("x", "y") , (), ])), c: Named() /* ) */, // )
+        Scenario(a: Some((b: [1, /* ) */ Two("x", "y") , (), ])), c: Named(/* ( */) /* ) */, // )
         ) // end"#;
 
     #[test]

@@ -182,3 +182,9 @@ fn the_public_files_read_as_published() {
         assert_eq!(table.regions().len(), regions, "{file}");
     }
 }
+
+#[test]
+fn a_plural_is_not_taken_for_seconds() {
+    let error = parse("Region(s),a,b\na,0,20\nb,20,0").err().unwrap();
+    assert!(error.to_string().contains("a plural, or seconds"), "{error}");
+}

@@ -146,3 +146,16 @@ fn a_real_cluster_is_far_from_independent_and_replays() {
     report.assert_passed();
     assert!(report.summary.episodes.len() > 20);
 }
+
+#[test]
+fn a_record_is_never_dropped_as_a_total_or_as_units() {
+    for text in [
+        "site,down,up\nalpha,100,200\nbeta,300,400\nsum,500,600\n",
+        "site,down,up,cause\nalpha,100,200,disk\nbeta,300,450,power\nsum,470,900,\n",
+    ] {
+        assert!(parse(text).unwrap_err().contains("a record, or a total"), "{text}");
+    }
+    let mixed_dates = "site,down,up\nalpha,\"Mar 3, 2024\",\"Mar 4, 2024\"\n\
+        10.0.0.1,2024-03-05,2024-03-06\n10.0.0.2,2024-03-07,2024-03-08\n";
+    assert_ne!(parse(mixed_dates).map(|log| log.outages.len()), Ok(2));
+}

@@ -263,3 +263,23 @@ fn no_truncation_or_deep_nesting_panics() {
     let deep = format!(r#"Scenario(protocol: "two-host", sites: {}"#, "[".repeat(100_000));
     assert!(backstay::registry().parse("deep", &deep).is_err());
 }
+
+#[test]
+fn a_setting_lands_outside_comments_and_needs_no_quotes() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("it.ron");
+    let text =
+        "Scenario(protocol: \"two-host\", sites: 3, network: (\n// latency: Fixed(\"5ms\"),\n))";
+    std::fs::write(&path, text.replace('3', "[(name: \"a\"), (name: \"b\")]")).unwrap();
+    let settings = [
+        "network.loss=0.5",
+        "sites[0].name=Oslo",
+        "sites[1].name=東京",
+        "config.takeover=firstlive",
+    ];
+    let plan = backstay::registry().load_with(&path, &settings.map(String::from)).unwrap();
+    let written = plan.scenario().to_ron().unwrap();
+    for part in ["loss: 0.5", "\"Oslo\"", "\"東京\"", "takeover: FirstLive"] {
+        assert!(written.contains(part), "{part}: {written}");
+    }
+}

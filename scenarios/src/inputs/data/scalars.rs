@@ -47,7 +47,10 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Scalar<V> {
     }
 
     fn visit_i64<E: Error>(self, value: i64) -> Result<V::Value, E> {
-        self.visit_f64(value as f64)
+        match self.1 {
+            Wanted::Text => self.0.visit_str(&value.to_string()),
+            _ => self.visit_f64(value as f64),
+        }
     }
 
     fn visit_u128<E: Error>(self, value: u128) -> Result<V::Value, E> {
@@ -57,7 +60,8 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Scalar<V> {
     fn visit_f64<E: Error>(self, value: f64) -> Result<V::Value, E> {
         match self.1 {
             Wanted::Number(_) => self.0.visit_f64(value),
-            Wanted::Text => self.0.visit_str(&value.to_string()),
+            // The parser has lost its spelling: 1.10 would become the name 1.1.
+            Wanted::Text => Err(E::custom("a name like this needs quotes")),
             Wanted::Whole if value as u64 as f64 == value => self.0.visit_u64(value as u64),
             _ => Err(E::custom(format_args!("`{value}` is not {}", &self as &dyn Expected))),
         }

@@ -18,7 +18,8 @@ impl Table<'_> {
         let has_figures = |at| cells(at).next().is_some() && cells(at).all(is_figure);
         let differs = |(at, cell): (usize, Cell)| {
             let is_remark = cell.is_missing() || bracketed(cell.text()) == Some(bare(cell.text()));
-            !is_figure(cell) && (is_remark || cells(at).all(is_figure))
+            let has_digit = cell.text().contains(|it: char| it.is_ascii_digit());
+            !is_figure(cell) && (is_remark || (!has_digit && cells(at).all(is_figure)))
         };
         let width = self.header().filled_width();
         width > 1 && (0..width).any(has_figures) && first.cells().enumerate().all(differs)
@@ -35,7 +36,9 @@ impl Table<'_> {
         if !TOTALS.contains(&letters(label.text()).as_str()) || (is_name && self.is_grid) {
             return Ok(false);
         }
-        let lacks_name = above.cells().enumerate().any(|(at, cell)| {
+        // A record may leave a remark empty, but not a name ahead of its figures.
+        let names = last.cells().position(is_figure).unwrap_or(usize::MAX);
+        let lacks_name = above.cells().take(names).enumerate().any(|(at, cell)| {
             cell.is_word() && !is_figure(cell) && last.cell(at).text().is_empty()
         });
         let is_sum = |(at, total): (usize, f64)| {
@@ -43,8 +46,10 @@ impl Table<'_> {
             (all.sum::<f64>() - 2.0 * total).abs() <= ROUNDING * total.abs()
         };
         let figures = last.cells().enumerate();
-        let mut figures = figures.filter_map(|(at, cell)| Some((at, cell.number().ok()?)));
-        if lacks_name || figures.any(is_sum) || last.filled_width() == 1 {
+        let mut figures =
+            figures.filter_map(|(at, cell)| Some((at, cell.number().ok()?))).peekable();
+        let adds_up = figures.peek().is_some() && figures.all(is_sum);
+        if lacks_name || adds_up || last.filled_width() == 1 {
             return Ok(true);
         }
         let error = label.error("this row could be a record, or a total of those above");
@@ -73,7 +78,17 @@ impl Table<'_> {
         let opening = self.all_rows().take(self.header + 1).take(SAMPLED_ROWS);
         // Letter case counts here, since `(US)` is no unit.
         let size = |row: Row| units.iter().find(|it| Some(it.0) == bracketed(row.cell(0).text()));
-        let scale = opening.filter_map(size).last().map(|unit| unit.1);
+        let stated = opening.filter_map(|row| Some((row.cell(0), size(row)?.1))).last();
+        if let Some((cell, _)) = stated
+            && cell
+                .text()
+                .strip_suffix("(s)")
+                .is_some_and(|word| word.ends_with(char::is_alphabetic))
+        {
+            let error = cell.error("`(s)` could be a plural, or seconds");
+            return Err(error.hint("remove it, or put a space before it if it is the unit"));
+        }
+        let scale = stated.map(|(_, scale)| scale);
         let (scale, has_unit) = (scale.unwrap_or(1.0), scale.is_some());
         self.with_stated_unit(Field { index, units, scale, has_unit })
     }

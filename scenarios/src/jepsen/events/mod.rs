@@ -54,7 +54,7 @@ pub(super) fn for_each(source: &Source, visit: &mut Visit<'_>) -> Result<(), Inp
             return maps(source, first, closer, parse, visit);
         }
         let line = rest.split(['\n', '\r']).next().unwrap_or_default();
-        if is_log || rest.is_empty() || lines::has_type(line) {
+        if is_log || rest.is_empty() || lines::may_hold_event(line) {
             return lines::for_each(source, is_log, visit);
         }
         // The line is part of a title.
