@@ -149,8 +149,7 @@ impl<S: Site> Served<S> {
                 self.records.push(record);
             }
             Effect::Compact(compaction) => {
-                self.records.retain(|record| !(compaction.replaces)(record));
-                self.records.extend(compaction.records);
+                compaction.apply(&mut self.records);
                 out.clear();
                 for record in &self.records {
                     out.write(encode(record, &mut self.buffer)?);

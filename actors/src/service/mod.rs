@@ -6,6 +6,7 @@ pub mod kv;
 use std::fmt::Debug;
 use std::hash::Hash;
 
+use rand::RngExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -150,6 +151,16 @@ impl Turn {
     pub fn new_key_number(&mut self) -> u32 {
         self.keys.count = self.keys.count.saturating_add(1);
         self.keys.count - 1
+    }
+
+    /// The position of one of the weights, each as likely as it is heavy. One must be above zero.
+    pub fn choose(&mut self, weights: &[u32]) -> usize {
+        let totals = weights.iter().scan(0, |total, &weight| {
+            *total += u64::from(weight);
+            Some(*total)
+        });
+        let ticket = self.random.random_range(0..totals.clone().last().unwrap_or(0));
+        totals.take_while(|&total| total <= ticket).count()
     }
 
     /// How many keys there are.

@@ -33,3 +33,10 @@ pub struct Compaction<R> {
     /// A child replaces only its own records.
     pub(crate) replaces: Rc<dyn Fn(&R) -> bool>,
 }
+
+impl<R> Compaction<R> {
+    pub(crate) fn apply(self, log: &mut Vec<R>) {
+        log.retain(|record| !(self.replaces)(record));
+        log.extend(self.records);
+    }
+}

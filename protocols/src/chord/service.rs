@@ -86,7 +86,7 @@ impl Workload<Documents> for Mix {
 
     fn next(&self, (): &mut (), turn: &mut Turn) -> Op {
         let key = turn.key();
-        match weights::draw(&self.weights(), turn) {
+        match turn.choose(&self.weights()) {
             0 => Op::Get(key),
             1 => Op::Put(key, turn.unique),
             2 => Op::Put(turn.new_key(), turn.unique),

@@ -160,7 +160,7 @@ impl Workload<Catalogue> for Mix {
 
     fn next(&self, (): &mut (), turn: &mut Turn) -> Op {
         let fragment = FragmentId(turn.key_number());
-        match weights::draw(&self.weights(), turn) {
+        match turn.choose(&self.weights()) {
             0 => {
                 let mut fragments = vec![fragment];
                 for _ in 0..turn.random.random_range(0..self.width) {

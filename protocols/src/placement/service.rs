@@ -176,7 +176,7 @@ impl Workload<Database> for Mix {
             let own = number - number % clients + (clients - 1 - turn.client % clients);
             number = if own < count { own } else { own - clients };
         }
-        match weights::draw(&[self.select, self.join, self.update], turn) {
+        match turn.choose(&[self.select, self.join, self.update]) {
             0 => Op::Select(FragmentId(number)),
             1 => {
                 let next =

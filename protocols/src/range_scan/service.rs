@@ -172,7 +172,7 @@ impl Workload<Table> for Mix {
 
     fn next(&self, (): &mut (), turn: &mut Turn) -> Op {
         let (key, keys) = (turn.key_number(), turn.key_count());
-        match weights::draw(&self.weights(), turn) {
+        match turn.choose(&self.weights()) {
             0 => Op::Get(key),
             1 => Op::GetLatest(key),
             // Within the range of the first values, so that a record goes in and out of a predicate.

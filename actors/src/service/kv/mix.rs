@@ -59,9 +59,9 @@ impl Mix {
 
     const INSERT: usize = 8;
 
-    fn weights(&self) -> [u64; 9] {
+    fn weights(&self) -> [u32; 9] {
         let Self { get, put, delete, add, multiply, cas, add_percent, predicate, insert } = *self;
-        [get, put, delete, add, multiply, cas, add_percent, predicate, insert].map(u64::from)
+        [get, put, delete, add, multiply, cas, add_percent, predicate, insert]
     }
 
     /// An operation of the sort that this one of `FIELDS` weighs.
@@ -92,13 +92,7 @@ impl Workload<Store> for Mix {
         let key = turn.key();
         // Unique values make a stale read evident. Gaps between them keep sums apart too.
         let fresh = turn.unique * if self.add > 0 { 100 } else { 1 };
-        let weights = self.weights();
-        let mut ticket = turn.random.random_range(0..weights.iter().sum::<u64>());
-        let mut drawn = 0;
-        while ticket >= weights[drawn] {
-            ticket -= weights[drawn];
-            drawn += 1;
-        }
+        let drawn = turn.choose(&self.weights());
         let key = if drawn == Self::INSERT { turn.new_key() } else { key };
         let seen = seen.get(&key).copied();
         Self::op(drawn, key, fresh, seen, || turn.random.random_range(1..=9))

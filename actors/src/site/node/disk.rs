@@ -21,10 +21,7 @@ impl<R> Change<R> {
     fn apply(self, log: &mut Vec<R>) {
         match self {
             Self::Append(record) => log.push(record),
-            Self::Compact(compaction) => {
-                log.retain(|record| !(compaction.replaces)(record));
-                log.extend(compaction.records);
-            }
+            Self::Compact(compaction) => compaction.apply(log),
         }
     }
 }

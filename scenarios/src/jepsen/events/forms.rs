@@ -60,11 +60,11 @@ pub(super) fn json(source: &Source, at: usize) -> Result<(Edn<'_>, usize), Input
     match stream.next() {
         Some(Ok(value)) => Ok((from_json(value), stream.byte_offset())),
         Some(Err(error)) if !error.is_eof() => {
-            let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
-            let place = at + lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
-            let message = error.to_string();
-            let cause = message.split(" at line ").next().unwrap_or_default();
-            Err(source.error(place..place + 1, format!("this is not valid JSON: {cause}")))
+            let error = source.json_error(at, (error.line(), error.column()), &error);
+            Err(InputError {
+                message: format!("this is not valid JSON: {}", error.message),
+                ..error
+            })
         }
         _ => Err(unfinished(source, at)),
     }

@@ -3,6 +3,7 @@
 mod forms;
 mod lines;
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use clojure_reader::edn::Edn;
@@ -47,15 +48,15 @@ type Parse = fn(&Source, usize) -> Result<(Edn<'_>, usize), InputError>;
 
 /// Calls `visit` with each event and its place in the file.
 pub(super) fn for_each(source: &Source, visit: &mut Visit<'_>) -> Result<(), InputError> {
-    let is_log = source.text.contains(lines::LOGGER);
+    let is_log = LazyCell::new(|| source.text.contains(lines::LOGGER));
     let mut rest = skip_blanks(&source.text);
     loop {
         if let Some((first, closer, parse)) = opening(rest) {
             return maps(source, first, closer, parse, visit);
         }
         let line = rest.split(['\n', '\r']).next().unwrap_or_default();
-        if is_log || rest.is_empty() || lines::may_hold_event(line) {
-            return lines::for_each(source, is_log, visit);
+        if *is_log || rest.is_empty() || lines::may_hold_event(line) {
+            return lines::for_each(source, *is_log, visit);
         }
         // The line is part of a title.
         rest = skip_blanks(&rest[line.len()..]);
